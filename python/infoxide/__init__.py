@@ -1,0 +1,24 @@
+"""Entropy, mutual information, total correlation and divergences, estimated from samples."""
+
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from ._config import set_num_threads, show_config
+from ._native import __version__
+
+__all__ = [
+    "__version__",
+    "set_num_threads",
+    "show_config",
+]
+
+# Loaded on first use, so that importing infoxide loads no extra.
+_SUBPACKAGES = ("datasets", "kernel", "matrix", "nn", "plot", "sklearn")
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> ModuleType:
+        if name in _SUBPACKAGES:
+            return import_module(f".{name}", __name__)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
