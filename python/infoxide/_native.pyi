@@ -1,3 +1,6 @@
+from ._native_edge import *  # noqa: F403
+from ._native_spectrum import *  # noqa: F403
+from ._native_gram import *  # noqa: F403
 __version__: str
 
 # config

@@ -2,11 +2,17 @@
 
 mod call;
 mod config;
+mod edge;
+mod gram;
+mod spectrum;
 
 use pyo3::prelude::*;
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     config::register(module)?;
+    gram::register(module)?;
+    spectrum::register(module)?;
+    edge::register(module)?;
     Ok(())
 }

@@ -1,7 +1,10 @@
 //! The algorithms behind infoxide. Nothing here knows of Python.
 
+pub mod edge;
 mod error;
+pub mod gram;
 pub mod simd;
+pub mod spectrum;
 pub mod threads;
 
 pub use error::{Error, Result};

@@ -1,0 +1,7 @@
+//! Bindings of the gram routines.
+
+use pyo3::prelude::*;
+
+pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
+    Ok(())
+}
