@@ -1,0 +1,111 @@
+"""Labels, alone and against measurements, and measurements with a point mass."""
+
+import math
+from functools import partial
+
+import numpy as np
+from scipy.integrate import quad
+from scipy.special import entr, ndtr
+
+from ._task import Arrays, Task, count, number
+
+_REACH = 9.0  # standard deviations, past which a normal density adds nothing to an integral
+
+
+def _density(value: float) -> float:
+    return math.exp(-value * value / 2) / math.sqrt(2 * math.pi)
+
+
+def _draw_noisy_labels(classes: int, noise: float, rng: np.random.Generator, n: int) -> Arrays:
+    x, fresh = rng.integers(classes, size=(2, n))
+    return x, np.where(rng.random(n) < noise, fresh, x)
+
+
+def noisy_labels(classes: int = 10, *, noise: float = 0.3) -> Task:
+    """A uniform label, and a copy of it that is drawn afresh with probability `noise`."""
+    classes, noise = count("classes", classes), number("noise", noise, 0, 1)
+    other = noise / classes
+    value = math.log(classes) - float(entr(1 - noise + other) + (classes - 1) * entr(other))
+    draw = partial(_draw_noisy_labels, classes, noise)
+    return Task(f"noisy_labels({classes}, noise={noise:g})", "mutual_info", value, (1, 1), draw)
+
+
+def _draw_classes(classes: int, gap: float, dim: int, rng: np.random.Generator, n: int) -> Arrays:
+    labels = rng.integers(classes, size=n)
+    return rng.standard_normal((n, dim)) + gap / math.sqrt(dim) * labels[:, None], labels
+
+
+def gaussian_classes(classes: int = 2, *, separation: float = 2.0, dim: int = 1) -> Task:
+    """Measurements x from unit normals in a row, and the label y of the normal that made each.
+
+    Parameters
+    ----------
+    classes : int
+        How many equally likely classes.
+    separation : float
+        The distance between neighbouring means, along the diagonal.
+    dim : int
+        The number of columns of x.
+    """
+    classes, dim = count("classes", classes), count("dim", dim)
+    gap = number("separation", separation, 0, 1e6)
+    # Classes further apart than twice the reach do not overlap, so the integral can close the gap.
+    means = min(gap, 2 * _REACH) * np.arange(classes)
+    grid, step = np.linspace(-_REACH, means[-1] + _REACH, 400 * (classes + 1), retstep=True)
+    mixture = np.zeros_like(grid)
+    for mean in means:
+        near = slice(*np.searchsorted(grid, [mean - _REACH, mean + _REACH]))
+        mixture[near] += np.exp(-((grid[near] - mean) ** 2) / 2)
+    entropy = entr(mixture / (classes * math.sqrt(2 * math.pi))).sum() * step
+    value = float(entropy) - math.log(2 * math.pi * math.e) / 2
+    name = f"gaussian_classes({classes}, separation={gap:g}, dim={dim})"
+    return Task(name, "mutual_info", value, (dim, 1), partial(_draw_classes, classes, gap, dim))
+
+
+def _draw_overlapping(classes: int, rng: np.random.Generator, n: int) -> Arrays:
+    labels = rng.integers(classes, size=n)
+    return labels[:, None] + rng.uniform(0, 2, (n, 1)), labels
+
+
+def overlapping_classes(classes: int = 5) -> Task:
+    """A uniform label y, and x uniform from y to y + 2 (Gao et al., NeurIPS 2017)."""
+    classes = count("classes", classes)
+    value = math.log(classes) - (classes - 1) * math.log(2) / classes
+    draw = partial(_draw_overlapping, classes)
+    return Task(f"overlapping_classes({classes})", "mutual_info", value, (1, 1), draw)
+
+
+def _draw_correlated(correlation: float, rng: np.random.Generator, n: int) -> Arrays:
+    x, noise = rng.standard_normal((2, n, 1))
+    return x, correlation * x + math.sqrt(1 - correlation**2) * noise
+
+
+def _draw_thresholded(correlation: float, rng: np.random.Generator, n: int) -> Arrays:
+    x, y = _draw_correlated(correlation, rng, n)
+    return x, y[:, 0] > 0
+
+
+def thresholded(correlation: float = 0.8) -> Task:
+    """A standard normal x, and the boolean sign of another that has this correlation with it."""
+    rho = number("correlation", correlation, -0.999, 0.999)
+    slope = rho / math.sqrt(1 - rho**2)
+    doubt = 2 * quad(lambda x: _density(x) * entr(ndtr(slope * x)), -_REACH, _REACH, points=[0])[0]
+    draw = partial(_draw_thresholded, rho)
+    return Task(f"thresholded({rho:g})", "mutual_info", math.log(2) - doubt, (1, 1), draw)
+
+
+def _draw_rectified(correlation: float, rng: np.random.Generator, n: int) -> Arrays:
+    return tuple(np.maximum(part, 0) for part in _draw_correlated(correlation, rng, n))
+
+
+def rectified(correlation: float = 0.8) -> Task:
+    """Two standard normals with this correlation, after a ReLU: half of each is exactly 0."""
+    rho = number("correlation", correlation, -0.999, 0.999)
+    spread = math.sqrt(1 - rho**2)
+    # The mean log ratio of joint to product, in parts: both zero, one zero, neither zero.
+    quadrant = 0.25 + math.asin(rho) / (2 * math.pi)
+    both = quadrant * math.log(4 * quadrant)
+    one = -quad(lambda x: _density(x) * entr(2 * ndtr(-rho * x / spread)) / 2, 0, _REACH)[0]
+    neither = -quadrant * math.log(spread) + rho * spread / (2 * math.pi)
+    draw = partial(_draw_rectified, rho)
+    return Task(f"rectified({rho:g})", "mutual_info", both + 2 * one + neither, (1, 1), draw)
