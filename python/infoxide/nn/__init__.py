@@ -1,0 +1,28 @@
+"""Neural estimators and losses, for PyTorch."""
+
+from .._extras import needs_extra
+
+with needs_extra("torch", "infoxide.nn"):
+    from . import functional
+    from ._bounds import CLUB, JS, MINE, NWJ, SMILE, WDM, Bound, InfoNCE, L1Out
+    from ._critics import GaussianCritic, JointCritic, SeparableCritic
+    from ._f_divergence import FDivergence
+    from ._total_correlation import TotalCorrelation
+
+__all__ = [
+    "CLUB",
+    "JS",
+    "MINE",
+    "NWJ",
+    "SMILE",
+    "WDM",
+    "Bound",
+    "FDivergence",
+    "GaussianCritic",
+    "InfoNCE",
+    "JointCritic",
+    "L1Out",
+    "SeparableCritic",
+    "TotalCorrelation",
+    "functional",
+]

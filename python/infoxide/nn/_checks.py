@@ -1,0 +1,62 @@
+"""Checks of the tensors and options that `infoxide.nn` takes."""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import TypeVar
+
+import torch
+from torch import Tensor
+
+T = TypeVar("T")
+
+
+def tensor(name: str, value: object) -> Tensor:
+    if not isinstance(value, Tensor):
+        raise TypeError(
+            f"{name} must be a torch tensor; got {type(value).__name__}. Use torch.as_tensor."
+        )
+    return value
+
+
+def floats(name: str, value: object) -> Tensor:
+    """A real tensor, in single precision at least: sums of exponentials need the range."""
+    values = tensor(name, value)
+    if values.is_complex():
+        raise TypeError(f"{name} must be real; got {values.dtype}")
+    return values.to(torch.promote_types(values.dtype, torch.float32))
+
+
+def count(name: str, value: object, least: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral):
+        raise TypeError(f"{name} must be an integer; got {value!r}")
+    if int(value) < least:
+        raise ValueError(f"{name} must be at least {least}; got {value}")
+    return int(value)
+
+
+def choice(name: str, value: object, options: Mapping[str, T]) -> T:
+    if not isinstance(value, str) or value not in options:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}; got {value!r}")
+    return options[value]
+
+
+def paired_rows(**samples: object) -> None:
+    """Require tensors with the same number of rows, two or more."""
+    rows = {name: tensor(name, value).shape[:1] for name, value in samples.items()}
+    if len(set(rows.values())) > 1 or min(rows.values()) < (2,):
+        found = ", ".join(f"{name} has {n[0] if n else 0}" for name, n in rows.items())
+        raise ValueError(
+            f"the samples must have the same number of rows, at least 2, but {found}. "
+            "If this is an epoch's last batch, give the DataLoader drop_last=True."
+        )
+
+
+def columns(name: str, value: Tensor, width: int, like: Tensor) -> Tensor:
+    """`value` as a matrix of `width` columns, in the dtype of `like`."""
+    flat = value.reshape(len(value), -1)
+    if flat.shape[1] != width:
+        raise ValueError(
+            f"{name} has shape {tuple(value.shape)}, so {flat.shape[1]} values a row, "
+            f"but this module was built for {width}"
+        )
+    return floats(name, flat).to(like.dtype)

@@ -1,0 +1,102 @@
+"""The layers that critics are made of."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import torch
+from torch import Tensor, nn
+
+
+class Dense(nn.Module):
+    """A linear layer that draws its weights from `generator`, or from torch's global one if None.
+
+    With `stack`, it holds that many independent layers, and maps (stack, rows, inputs).
+    """
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        generator: torch.Generator | None = None,
+        stack: int | None = None,
+    ) -> None:
+        super().__init__()
+        leading = () if stack is None else (stack,)
+        limit = inputs**-0.5
+
+        def draw(rows: int) -> nn.Parameter:
+            values = torch.empty(*leading, rows, outputs)
+            return nn.Parameter(values.uniform_(-limit, limit, generator=generator))
+
+        self.weight, self.bias = draw(inputs), draw(1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.weight.ndim == 3:
+            return torch.baddbmm(self.bias, x, self.weight)
+        return nn.functional.linear(x, self.weight.T, self.bias[0])
+
+
+class MLP(nn.Sequential):
+    """`Dense` layers of the given sizes, with ReLUs between them."""
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        generator: torch.Generator | None = None,
+        stack: int | None = None,
+    ) -> None:
+        super().__init__()
+        for inputs, outputs in pairwise(sizes):
+            if len(self):
+                self.append(nn.ReLU(inplace=True))
+            self.append(Dense(inputs, outputs, generator, stack))
+
+    @property
+    def last(self) -> Dense:
+        layer = self[-1]
+        assert isinstance(layer, Dense)
+        return layer
+
+
+class Standardize(nn.Module):
+    """Gives columns zero mean and unit variance, by running statistics.
+
+    In training, gradients have no part along a column's shift or scale. Information ignores both,
+    and an encoder would otherwise chase the lag of the statistics by shrinking its output.
+    """
+
+    MEMORY = 100  # batches
+
+    mean: Tensor
+    variance: Tensor
+    batches: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.register_buffer("mean", torch.zeros(width))
+        self.register_buffer("variance", torch.ones(width))
+        self.register_buffer("batches", torch.zeros((), dtype=torch.long))
+
+    def forward(self, x: Tensor) -> Tensor:
+        if not self.training:
+            return (x - self.mean) / _deviation(self.variance)
+        variance, mean = torch.var_mean(x, dim=0, correction=0)
+        self._update(mean.detach(), variance.detach())
+        spread, running = _deviation(variance), _deviation(self.variance)
+        return (x - mean) / spread * (spread.detach() / running) + (
+            mean.detach() - self.mean
+        ) / running
+
+    def _update(self, mean: Tensor, variance: Tensor) -> None:
+        self.batches += 1
+        weight = self.batches.clamp(max=self.MEMORY).to(mean.dtype).reciprocal()
+        between = (1 - weight) * (mean - self.mean) * (mean - self.mean)
+        usable = variance.isfinite()  # one overflowed batch must not spoil all later ones
+        self.variance.copy_(
+            self.variance.lerp(variance + between, weight).where(usable, self.variance)
+        )
+        self.mean.copy_(self.mean.lerp(mean, weight).where(usable, self.mean))
+
+
+def _deviation(variance: Tensor) -> Tensor:
+    return variance.where(variance > 0, 1).sqrt()

@@ -1,0 +1,216 @@
+"""Variational bounds on mutual information, as functions of a critic's scores.
+
+``scores[..., i, j]`` is the critic's value for x_i and y_j. The diagonal holds the true pairs, and
+every other entry is a negative. The matrix need not be square: further rows or columns only add
+negatives. Leading axes list separate problems. Results are in nats.
+"""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from .. import _checks
+
+
+def infonce(scores: Tensor) -> Tensor:
+    """The InfoNCE lower bound. Its variance is low, but it never exceeds log(columns).
+
+    Parameters
+    ----------
+    scores : Tensor of shape (..., rows, columns)
+        The critic's value for x_i and y_j, with the true pairs on the diagonal.
+
+    Returns
+    -------
+    Tensor of shape (...)
+
+    Examples
+    --------
+    >>> import torch, infoxide as ix
+    >>> ix.nn.functional.infonce(100 * torch.eye(8))  # log 8
+    tensor(2.0794)
+    """
+    scores = _matrix(scores)
+    return _positive(scores.log_softmax(-1)) + math.log(scores.shape[-1])
+
+
+def donsker_varadhan(scores: Tensor) -> Tensor:
+    """The Donsker-Varadhan value. It bounds in the population, and a batch reads a little high.
+
+    Parameters
+    ----------
+    scores : Tensor of shape (..., rows, columns)
+        As for `infonce`.
+    """
+    scores = _matrix(scores)
+    return _positive(scores) - _log_negative_exp(scores)
+
+
+def mine(
+    scores: Tensor, log_average: Tensor | None = None, *, momentum: float = 0.9
+) -> tuple[Tensor, Tensor]:
+    """The Donsker-Varadhan value, with a gradient steadied by a moving average.
+
+    Parameters
+    ----------
+    scores : Tensor of shape (..., rows, columns)
+        As for `infonce`.
+    log_average : Tensor of shape (...), optional
+        The second result of the last call. None, or an infinity, starts from this batch.
+    momentum : float
+        The weight of the past, from 0 up to but excluding 1.
+
+    Returns
+    -------
+    value : Tensor of shape (...)
+    log_average : Tensor of shape (...)
+        The log of the moving average of the negatives' exponentials, for the next call.
+    """
+    if not 0 <= momentum < 1:
+        raise ValueError(f"momentum must be at least 0 and below 1; got {momentum}")
+    scores = _matrix(scores)
+    log_mean = _log_negative_exp(scores)
+    batch = average = log_mean.detach()
+    if log_average is not None and momentum > 0:
+        past = log_average.detach()
+        mixed = torch.logaddexp(past + math.log(momentum), batch + math.log1p(-momentum))
+        average = mixed.where(past.isfinite(), batch)
+    ratio = (log_mean - average).exp()
+    return _positive(scores) - batch - (ratio - ratio.detach()), average
+
+
+def nwj(scores: Tensor) -> Tensor:
+    """The Nguyen-Wainwright-Jordan lower bound: unbiased, with a variance that grows like e^I.
+
+    Parameters
+    ----------
+    scores : Tensor of shape (..., rows, columns)
+        As for `infonce`. The best critic is 1 plus the log density ratio.
+    """
+    scores = _matrix(scores)
+    return _positive(scores) - (_log_negative_exp(scores) - 1).exp()
+
+
+def js_objective(scores: Tensor) -> Tensor:
+    """The Jensen-Shannon objective, to maximise. It is stable to train on, but is not an MI.
+
+    Parameters
+    ----------
+    scores : Tensor of shape (..., rows, columns)
+        As for `infonce`. The best critic is the log density ratio.
+    """
+    scores = _matrix(scores)
+    return -softplus(-_diagonal(scores)).mean(-1) - _negative(softplus(scores))
+
+
+def js(scores: Tensor) -> Tensor:
+    """The lower bound given by a critic that was trained on `js_objective`.
+
+    Parameters
+    ----------
+    scores : Tensor of shape (..., rows, columns)
+        As for `infonce`.
+    """
+    return nwj(_matrix(scores) + 1)
+
+
+def smile(scores: Tensor, *, tau: float = 5.0) -> Tensor:
+    """The Donsker-Varadhan value with clipped negatives: less variance, but no longer a bound.
+
+    Parameters
+    ----------
+    scores : Tensor of shape (..., rows, columns)
+        As for `infonce`, from a critic that was trained on `js_objective`.
+    tau : float
+        The negatives are clipped to [-tau, tau].
+    """
+    if not tau > 0:
+        raise ValueError(f"tau must be positive; got {tau}")
+    scores = _matrix(scores)
+    return _positive(scores) - _log_negative_exp(scores.clamp(-tau, tau))
+
+
+def club(log_probs: Tensor) -> Tensor:
+    """The contrastive log-ratio upper bound. It holds when q is the true conditional.
+
+    Parameters
+    ----------
+    log_probs : Tensor of shape (..., rows, columns)
+        log q(y_j | x_i), with the true pairs on the diagonal.
+
+    Notes
+    -----
+    It is loose: a Gaussian pair with mutual information I gives exp(2 I) - 1.
+    """
+    log_probs = _matrix(log_probs, "log_probs")
+    return _positive(log_probs) - log_probs.mean((-2, -1))
+
+
+def l1out(log_probs: Tensor) -> Tensor:
+    """The leave-one-out upper bound. It holds when q is the true conditional.
+
+    Parameters
+    ----------
+    log_probs : Tensor of shape (..., rows, columns)
+        As for `club`.
+    """
+    log_probs = _matrix(log_probs, "log_probs")
+    rows = log_probs.shape[-2]
+    others = _without_diagonal(log_probs[..., :rows]).logsumexp(-2) - math.log(rows - 1)
+    return _positive(log_probs) - others.mean(-1)
+
+
+def wdm(scores: Tensor) -> Tensor:
+    """The dual form of the Wasserstein dependency measure, in the data's units.
+
+    Parameters
+    ----------
+    scores : Tensor of shape (..., rows, columns)
+        As for `infonce`. The result is a lower bound if the critic is 1-Lipschitz.
+    """
+    scores = _matrix(scores)
+    return _positive(scores) - _negative(scores)
+
+
+def _matrix(scores: Tensor, name: str = "scores") -> Tensor:
+    scores = _checks.floats(name, scores)
+    if scores.ndim < 2 or min(scores.shape[-2:]) < 2:
+        raise ValueError(
+            f"{name} must be a matrix of at least 2 x 2, with an entry for each x_i and y_j; "
+            f"got shape {tuple(scores.shape)}"
+        )
+    return scores
+
+
+def _diagonal(scores: Tensor) -> Tensor:
+    return scores.diagonal(dim1=-2, dim2=-1)
+
+
+def _without_diagonal(scores: Tensor) -> Tensor:
+    """A copy with -inf on the diagonal. Adding a mask, unlike filling, costs no backward pass."""
+    mask = scores.new_zeros(scores.shape[-2:])
+    mask.diagonal().fill_(-math.inf)
+    return scores + mask
+
+
+def _negatives(scores: Tensor) -> int:
+    rows, columns = scores.shape[-2:]
+    return rows * columns - min(rows, columns)
+
+
+def _positive(scores: Tensor) -> Tensor:
+    return _diagonal(scores).mean(-1)
+
+
+def _negative(scores: Tensor) -> Tensor:
+    return (scores.sum((-2, -1)) - _diagonal(scores).sum(-1)) / _negatives(scores)
+
+
+def _log_negative_exp(scores: Tensor) -> Tensor:
+    """The log of the negatives' mean exponential. `logsumexp` would exponentiate twice."""
+    others = _without_diagonal(scores)
+    largest = others.detach().amax((-2, -1))
+    total = others.sub_(largest[..., None, None]).exp_().sum((-2, -1))
+    return (total / _negatives(scores)).log() + largest

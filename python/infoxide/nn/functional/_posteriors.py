@@ -1,0 +1,53 @@
+"""Total correlation of a mixture of Gaussian posteriors."""
+
+import math
+
+from torch import Tensor
+
+from .. import _checks
+
+
+def minibatch_total_correlation(
+    z: Tensor, mean: Tensor, log_var: Tensor, *, dataset_size: int
+) -> Tensor:
+    """The total correlation of a VAE's aggregate posterior, as beta-TCVAE penalises it.
+
+    It needs no critic. Time and memory grow as batch * batch * units.
+
+    Parameters
+    ----------
+    z : Tensor of shape (batch, units)
+        One draw from each posterior. Further axes are flattened.
+    mean, log_var : Tensor of shape (batch, units)
+        The diagonal Gaussian posteriors.
+    dataset_size : int
+        The number of rows that the batch was drawn from.
+
+    Returns
+    -------
+    Tensor
+        A scalar, in nats.
+
+    Notes
+    -----
+    A draw's own posterior has weight 1 / dataset_size, and the batch's others share the rest, so
+    each density is estimated without bias. Its logarithm is not: the result reads high when the
+    posteriors are too narrow to overlap within a batch.
+    """
+    _checks.paired_rows(z=z, mean=mean, log_var=log_var)
+    if not z.shape == mean.shape == log_var.shape:
+        shapes = ", ".join(str(tuple(t.shape)) for t in (z, mean, log_var))
+        raise ValueError(f"z, mean and log_var must have one shape; got {shapes}")
+    batch = len(z)
+    size = _checks.count("dataset_size", dataset_size, least=batch)
+    z, mean, log_var = (
+        _checks.floats(name, value).reshape(batch, -1)
+        for name, value in (("z", z), ("mean", mean), ("log_var", log_var))
+    )
+    # Entry [i, j, k] is log q(z_ik | x_j), less a constant that cancels.
+    log_density = -((z[:, None] - mean).square() * (-log_var).exp() + log_var) / 2
+    log_weight = z.new_full((batch, batch), math.log((size - 1) / (size * (batch - 1))))
+    log_weight.fill_diagonal_(-math.log(size))
+    joint = (log_density.sum(2) + log_weight).logsumexp(1)
+    marginals = (log_density + log_weight[..., None]).logsumexp(1)
+    return (joint - marginals.sum(1)).mean()
