@@ -1,7 +1,271 @@
-//! Bindings of the gram routines.
+//! Bindings of the gram routines. Every array has a leading axis of separate problems.
 
+use infoxide_core::gram::{self, Gradient, Kernel, Real, RowMeans, Sample};
+use infoxide_core::{Job, Result};
+use numpy::{
+    Element, IntoPyArray, PyArray1, PyArray3, PyReadonlyArray2, PyReadonlyArray3,
+    PyUntypedArrayMethods,
+};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
+use pyo3::{IntoPyObjectExt, PyTypeCheck};
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+use crate::call;
+
+/// `f32` or `f64`, in an array.
+pub trait Float: Real + Element + 'static {}
+impl Float for f32 {}
+impl Float for f64 {}
+
+/// Points of shape (problems, n, dims), with label codes of shape (problems, n).
+type Points<'py, T> = (PyReadonlyArray3<'py, T>, Option<PyReadonlyArray2<'py, i64>>);
+/// A kernel's rows, its columns unless they are the rows, and a bandwidth for each problem.
+pub type Arrays<'py, T> = (Points<'py, T>, Option<Points<'py, T>>, Vec<f64>);
+
+/// Runs `$function` in the precision of `$array`.
+macro_rules! in_precision {
+    ($array:expr, $function:ident($($argument:expr),*)) => {
+        match PyArray3::<f32>::type_check(&$array) {
+            true => $function::<f32>($($argument),*),
+            false => $function::<f64>($($argument),*),
+        }
+    };
+}
+
+/// The samples of all problems, end to end.
+struct Samples<'a, T> {
+    problems: usize,
+    whole: Sample<'a, T>,
+}
+
+impl<'a, T: Element> Samples<'a, T> {
+    fn new((points, codes): &'a Points<T>) -> PyResult<Self> {
+        let &[problems, len, dims] = points.shape() else { unreachable!() };
+        let codes = codes.as_ref().map(call::values).transpose()?;
+        require(len > 0 && codes.is_none_or(|codes| codes.len() == problems * len))?;
+        Ok(Self { problems, whole: Sample { len, dims, points: call::values(points)?, codes } })
+    }
+
+    fn get(&self, problem: usize) -> Sample<'a, T> {
+        let Sample { len, dims, points, codes } = self.whole;
+        let points = &points[problem * len * dims..][..len * dims];
+        Sample { len, dims, points, codes: codes.map(|codes| &codes[problem * len..][..len]) }
+    }
+}
+
+/// [`Arrays`], borrowed so that they can be used without the GIL.
+pub struct Packed<'a, T> {
+    rows: Samples<'a, T>,
+    columns: Option<Samples<'a, T>>,
+    bandwidths: &'a [f64],
+}
+
+impl<'a, T: Float> Packed<'a, T> {
+    pub fn new((rows, columns, bandwidths): &'a Arrays<T>) -> PyResult<Self> {
+        let (rows, columns) =
+            (Samples::new(rows)?, columns.as_ref().map(Samples::new).transpose()?);
+        let form = |side: &Samples<T>| (side.problems, side.whole.dims, side.whole.codes.is_some());
+        require(
+            bandwidths.len() == rows.problems && columns.iter().all(|c| form(c) == form(&rows)),
+        )?;
+        Ok(Self { rows, columns, bandwidths })
+    }
+
+    /// Problems, rows and columns.
+    pub fn shape(&self) -> [usize; 3] {
+        let columns = self.columns.as_ref().unwrap_or(&self.rows);
+        [self.rows.problems, self.rows.whole.len, columns.whole.len]
+    }
+
+    /// One problem's row sample, and its bandwidth.
+    pub fn rows(&self, problem: usize) -> (Sample<'a, T>, f64) {
+        (self.rows.get(problem), self.bandwidths[problem])
+    }
+
+    pub fn kernel(&self, problem: usize) -> Result<Kernel<T>> {
+        let columns = self.columns.as_ref().map(|columns| columns.get(problem));
+        let (rows, bandwidth) = self.rows(problem);
+        Kernel::new(rows, columns, bandwidth)
+    }
+}
+
+pub fn require(fits: bool) -> PyResult<()> {
+    fits.then_some(())
+        .ok_or_else(|| PyValueError::new_err("the kernels' arrays do not fit together"))
+}
+
+/// Flat arrays of the derivatives by the rows, the columns and the bandwidths.
+pub type Derivatives<'py, T> =
+    (Bound<'py, PyArray1<T>>, Bound<'py, PyArray1<T>>, Bound<'py, PyArray1<f64>>);
+
+/// Joins the gradients of one kernel over all problems.
+pub fn derivatives<T: Float>(
+    py: Python<'_>,
+    gradients: impl IntoIterator<Item = Gradient<T>>,
+) -> Derivatives<'_, T> {
+    let (mut rows, mut columns, mut bandwidths) = (Vec::new(), Vec::new(), Vec::new());
+    for gradient in gradients {
+        append(&mut rows, gradient.rows);
+        append(&mut columns, gradient.columns);
+        bandwidths.push(gradient.bandwidth);
+    }
+    (rows.into_pyarray(py), columns.into_pyarray(py), bandwidths.into_pyarray(py))
+}
+
+fn append<T>(all: &mut Vec<T>, more: Vec<T>) {
+    if all.is_empty() { *all = more } else { all.extend(more) }
+}
+
+fn row_points<'py>(kernel: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+    kernel.get_item(0)?.get_item(0)
+}
+
+#[pyfunction]
+fn gram_matrix(kernel: &Bound<'_, PyAny>, out: &Bound<'_, PyAny>) -> PyResult<()> {
+    fn typed<T: Float>(kernel: &Bound<'_, PyAny>, out: &Bound<'_, PyAny>) -> PyResult<()> {
+        let arrays: Arrays<T> = kernel.extract()?;
+        let packed = Packed::new(&arrays)?;
+        let mut out: numpy::PyReadwriteArray3<T> = out.extract()?;
+        let [_, rows, columns] = packed.shape();
+        require(out.shape() == packed.shape() && out.is_c_contiguous())?;
+        let matrices = out.as_slice_mut()?.chunks_mut(rows * columns).enumerate();
+        call::run(kernel.py(), "Gram matrix", |job| {
+            job.map(matrices, |(problem, out)| packed.kernel(problem)?.matrix(job, out)).map(drop)
+        })
+    }
+    in_precision!(out, typed(kernel, out))
+}
+
+#[pyfunction]
+fn gram_gradient(kernel: &Bound<'_, PyAny>, weights: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
+    fn typed<T: Float>(
+        kernel: &Bound<'_, PyAny>,
+        weights: &Bound<'_, PyAny>,
+    ) -> PyResult<Py<PyAny>> {
+        let (arrays, weights): (Arrays<T>, PyReadonlyArray3<T>) =
+            (kernel.extract()?, weights.extract()?);
+        let packed = Packed::new(&arrays)?;
+        let [_, rows, columns] = packed.shape();
+        require(weights.shape() == packed.shape())?;
+        let matrices = call::values(&weights)?.chunks(rows * columns).enumerate();
+        let gradients = call::run(kernel.py(), "gradient", |job| {
+            job.map(matrices, |(problem, weights)| packed.kernel(problem)?.pull_back(job, weights))
+        })?;
+        derivatives(kernel.py(), gradients).into_py_any(kernel.py())
+    }
+    in_precision!(weights, typed(kernel, weights))
+}
+
+/// The subsets, whether to skip the diagonal, and whether to take logarithms.
+type Options = (Vec<Vec<usize>>, bool, bool);
+
+/// Runs `task` on the row means of each problem.
+fn each_problem<T: Float, R: Send>(
+    kernels: &Bound<'_, PyAny>,
+    (subsets, skip_diagonal, log): &Options,
+    task: impl Fn(&Job, usize, RowMeans<T>) -> Result<R> + Sync,
+) -> PyResult<Vec<R>> {
+    let arrays: Vec<Arrays<T>> = kernels.extract()?;
+    let packed = arrays.iter().map(Packed::new).collect::<PyResult<Vec<_>>>()?;
+    let form = |kernel: &Packed<T>| (kernel.shape(), kernel.columns.is_some());
+    let [problems, rows, columns] = packed[0].shape();
+    require(
+        packed.iter().all(|kernel| form(kernel) == form(&packed[0]))
+            && !subsets.is_empty()
+            && subsets.iter().all(|subset| subset.iter().max().is_some_and(|&k| k < packed.len()))
+            && (!skip_diagonal || rows == columns && rows > 1),
+    )?;
+    call::run(kernels.py(), "kernel sums", |job| {
+        job.map(0..problems, |problem| {
+            let kernels = packed.iter().map(|kernel| kernel.kernel(problem));
+            let kernels = &kernels.collect::<Result<Vec<_>>>()?;
+            task(
+                job,
+                problem,
+                RowMeans { kernels, subsets, skip_diagonal: *skip_diagonal, log: *log },
+            )
+        })
+    })
+}
+
+#[pyfunction]
+fn row_means<'py>(
+    kernels: &Bound<'py, PyAny>,
+    options: Options,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    fn typed<T: Float>(kernels: &Bound<'_, PyAny>, options: &Options) -> PyResult<Vec<Vec<f64>>> {
+        each_problem::<T, _>(kernels, options, |job, _, means| means.values(job))
+    }
+    let values = in_precision!(row_points(&kernels.get_item(0)?)?, typed(kernels, &options))?;
+    Ok(values.concat().into_pyarray(kernels.py()))
+}
+
+#[pyfunction]
+fn row_means_gradient(
+    kernels: &Bound<'_, PyAny>,
+    options: Options,
+    values: PyReadonlyArray2<'_, f64>,
+    upstream: PyReadonlyArray2<'_, f64>,
+    wanted: Vec<usize>,
+) -> PyResult<Py<PyAny>> {
+    type Slopes<'a> = [(&'a [f64], &'a [f64])];
+    fn typed<T: Float>(
+        kernels: &Bound<'_, PyAny>,
+        options: &Options,
+        slopes: &Slopes,
+        wanted: &[usize],
+    ) -> PyResult<Py<PyAny>> {
+        let mut problems = each_problem::<T, _>(kernels, options, |job, problem, means| {
+            let (values, upstream) = slopes[problem];
+            Ok(means.gradients(job, values, upstream, wanted)?.into_iter())
+        })?;
+        let next = |_| derivatives(kernels.py(), problems.iter_mut().filter_map(Iterator::next));
+        wanted.iter().map(next).collect::<Vec<_>>().into_py_any(kernels.py())
+    }
+    require(values.shape() == upstream.shape())?;
+    let size = values.shape()[1];
+    let slopes: Vec<_> =
+        call::values(&values)?.chunks(size).zip(call::values(&upstream)?.chunks(size)).collect();
+    in_precision!(row_points(&kernels.get_item(0)?)?, typed(kernels, &options, &slopes, &wanted))
+}
+
+/// Runs `task` on the points of each problem.
+fn each_sample<T: Float, R: Send>(
+    points: &Bound<'_, PyAny>,
+    task: impl Fn(&Job, Sample<T>) -> Result<R> + Sync,
+) -> PyResult<Vec<R>> {
+    let arrays: Points<T> = (points.extract()?, None);
+    let samples = Samples::new(&arrays)?;
+    call::run(points.py(), "bandwidth", |job| {
+        job.map(0..samples.problems, |problem| task(job, samples.get(problem)))
+    })
+}
+
+#[pyfunction]
+fn median_pair(points: &Bound<'_, PyAny>) -> PyResult<Vec<([u32; 2], f64)>> {
+    fn typed<T: Float>(points: &Bound<'_, PyAny>) -> PyResult<Vec<([u32; 2], f64)>> {
+        each_sample::<T, _>(points, gram::median_pair)
+    }
+    in_precision!(points, typed(points))
+}
+
+#[pyfunction]
+fn nearest_points<'py>(
+    points: &Bound<'py, PyAny>,
+    k: usize,
+) -> PyResult<Bound<'py, PyArray1<u32>>> {
+    fn typed<T: Float>(points: &Bound<'_, PyAny>, k: usize) -> PyResult<Vec<Vec<u32>>> {
+        each_sample::<T, _>(points, |job, sample| gram::nearest(job, sample, k))
+    }
+    require(k > 0)?;
+    Ok(in_precision!(points, typed(points, k))?.concat().into_pyarray(points.py()))
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(gram_matrix, module)?)?;
+    module.add_function(wrap_pyfunction!(gram_gradient, module)?)?;
+    module.add_function(wrap_pyfunction!(row_means, module)?)?;
+    module.add_function(wrap_pyfunction!(row_means_gradient, module)?)?;
+    module.add_function(wrap_pyfunction!(median_pair, module)?)?;
+    module.add_function(wrap_pyfunction!(nearest_points, module)?)
 }

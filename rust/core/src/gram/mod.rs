@@ -1,1 +1,21 @@
-//! The gram routines.
+//! Gaussian and equality kernels, computed tile by tile so that no n x n matrix need exist.
+
+mod dense;
+mod faint;
+mod gradient;
+mod kernel;
+mod means;
+mod median;
+mod nearest;
+mod pairs;
+mod real;
+mod sweep;
+mod tile;
+
+pub use gradient::Gradient;
+pub use kernel::{Kernel, Sample};
+pub use means::RowMeans;
+pub use median::median_pair;
+pub use nearest::nearest;
+pub use real::{Real, exp2};
+pub use tile::{SIDE, Tile};

@@ -1,0 +1,179 @@
+"""The kernel primitives in torch operations: any device, and derivatives of any order.
+
+Points arrive in float64, which neither autocast nor TF32 touches.
+"""
+
+import math
+from collections.abc import Sequence
+from functools import reduce
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch.utils.checkpoint import checkpoint
+
+from . import native_gram
+from .memory import require_memory
+from .variable import Subsets, Variable
+
+_NARROW = 2  # up to this many dimensions, differences cost no more than inner products
+_COMPACT = 1e5  # the largest squared radius, in bandwidths, at which inner products are accurate
+_SORTED_ENTRIES = 1 << 22  # the most distances to sort for a median
+
+
+def values_are_readable() -> bool:
+    """False while torch traces or transforms the call."""
+    return not (torch.compiler.is_compiling() or torch._C._are_functorch_transforms_active())
+
+
+def placement(tensors: Sequence[Tensor]) -> tuple[Any, Any]:
+    """The device and dtype of a result. Autocast keeps losses in float32, and so do we."""
+    device, dtype = tensors[0].device, None
+    for tensor in tensors:
+        if tensor.device != device:
+            raise ValueError(
+                f"the tensors are on different devices, {device} and {tensor.device}; "
+                "move them to one"
+            )
+        if tensor.is_floating_point() and tensor.dtype != dtype:
+            dtype = torch.promote_types(dtype or tensor.dtype, tensor.dtype)
+    if dtype is not None and dtype.itemsize < 4 and torch.is_autocast_enabled(device.type):
+        dtype = torch.float32
+    return device, dtype or torch.get_default_dtype()
+
+
+def _strips(n: int, entries_per_row: int, like: Tensor) -> list[slice]:
+    """Ranges of rows that fit in a CPU's cache, or keep a GPU busy."""
+    entries = 1 << 20 if like.is_cpu and values_are_readable() else 1 << 26
+    height = max(1, entries // (entries_per_row * math.prod(like.shape[:-2])))
+    return [slice(start, start + height) for start in range(0, n, height)]
+
+
+class _Kernel:
+    """Gives the logarithm of a kernel matrix, strip by strip."""
+
+    def __init__(self, rows: Variable, columns: Variable | None) -> None:
+        columns = columns or rows
+        self.codes = rows.codes, columns.codes
+        self.points = rows.points, columns.points
+        self.width = rows.bandwidth
+        if isinstance(self.width, Tensor):
+            self.width = torch.where(self.width > 0, self.width, 1.0)[..., None, None]
+        self.by_differences = True
+        if rows.dims > _NARROW:
+            centre = rows.points.detach().median(-2, keepdim=True).values
+            u = (rows.points - centre) / self.width
+            v = u if columns is rows else (columns.points - centre) / self.width
+            halves = u.square().sum(-1) / 2, v.square().sum(-1) / 2
+            if not values_are_readable() or halves[0].max() + halves[1].max() < _COMPACT:
+                self.points, self.halves, self.by_differences = (u, v), halves, False
+        self.entries_per_row = columns.n * (max(1, rows.dims) if self.by_differences else 1)
+
+    def logarithm(self, strip: slice) -> Tensor:
+        u, v = self.points[0][..., strip, :], self.points[1]
+        if self.by_differences:
+            gaps = (u.unsqueeze(-2) - v.unsqueeze(-3)).movedim(-1, 0) / self.width
+            exponents = (gaps * gaps).sum(0) / -2
+        else:
+            exponents = u @ v.mT - self.halves[0][..., strip, None] - self.halves[1][..., None, :]
+        first, second = self.codes
+        if first is None or second is None:
+            return exponents
+        return exponents.masked_fill(first[..., strip, None] != second[..., None, :], -math.inf)
+
+
+def gram(rows: Variable, columns: Variable | None) -> Tensor:
+    if rows.points.is_cpu and values_are_readable():
+        require_memory((*rows.points.shape[:-1], (columns or rows).n), 2 * rows.points.itemsize)
+    kernel = _Kernel(rows, columns)
+    strips = _strips(rows.n, kernel.entries_per_row, rows.points)
+    return _by_strips(lambda strip: kernel.logarithm(strip).exp(), strips, -2)
+
+
+def row_means(
+    rows: Sequence[Variable],
+    columns: Sequence[Variable] | None,
+    subsets: Subsets,
+    skip_diagonal: bool,
+    log: bool,
+) -> Tensor:
+    kernels = [_Kernel(row, columns[k] if columns else None) for k, row in enumerate(rows)]
+    count = (columns or rows)[0].n - skip_diagonal
+
+    def sums(strip: slice) -> Tensor:
+        factors = [kernel.logarithm(strip) for kernel in kernels]
+        if skip_diagonal:
+            index = torch.arange(rows[0].n, device=factors[0].device)
+            diagonal = index[strip, None] == index
+            factors = [factor.masked_fill(diagonal, -math.inf) for factor in factors]
+        if log:
+            logs = [reduce(torch.add, [factors[k] for k in subset]) for subset in subsets]
+            return torch.stack([_log_sum_exp(each) for each in logs])
+        factors = [factor.exp() for factor in factors]
+        products = [reduce(torch.mul, [factors[k] for k in subset]) for subset in subsets]
+        return torch.stack([product.sum(-1) for product in products])
+
+    entries = sum([kernel.entries_per_row for kernel in kernels])
+    totals = _by_strips(sums, _strips(rows[0].n, entries, rows[0].points), -1)
+    return totals - math.log(count) if log else totals / count
+
+
+def _log_sum_exp(exponents: Tensor) -> Tensor:
+    """Unlike torch's, its gradient stays right for huge exponents, and is 0 for a row of -inf."""
+    peak = exponents.detach().amax(-1)
+    empty = peak == -math.inf
+    terms = (exponents - peak.masked_fill(empty, 0).unsqueeze(-1)).exp()
+    return (terms.sum(-1) + empty).log() + peak
+
+
+def _by_strips(compute: Any, strips: list[slice], axis: int) -> Tensor:
+    """Joins the strips' results. The backward pass computes each again, in place of storing it."""
+    if len(strips) == 1:
+        return compute(strips[0])
+    if not torch.is_grad_enabled() or torch._C._are_functorch_transforms_active():
+        return torch.cat([compute(strip) for strip in strips], axis)
+    options = {"use_reentrant": False, "preserve_rng_state": False}
+    return torch.cat([checkpoint(compute, strip, **options) for strip in strips], axis)
+
+
+def _in_unit_box(points: Tensor) -> Tensor:
+    """Points whose squared distances neither overflow nor underflow, in the same order."""
+    gaps = points.detach() - points.detach()[..., :1, :]
+    return gaps / gaps.abs().amax((-2, -1), keepdim=True).clamp(min=torch.finfo(gaps.dtype).tiny)
+
+
+def _nonzero_distances(rows: Tensor, points: Tensor) -> Tensor:
+    """Distances, with inf in place of 0."""
+    distances = torch.cdist(rows, points, compute_mode="donot_use_mm_for_euclid_dist")
+    return distances.masked_fill(distances == 0, math.inf)
+
+
+def median_pair(points: Tensor) -> Tensor:
+    """The (..., 2) indices of the pair at the median non-zero distance."""
+    n = points.shape[-2]
+    if n * math.prod(points.shape[:-1]) > _SORTED_ENTRIES and values_are_readable():
+        return torch.from_numpy(native_gram.median_pair(points)[0]).to(points.device)
+    boxed = _in_unit_box(points)
+    distances = _nonzero_distances(boxed, boxed).flatten(-2)
+    # Each pair is there twice, which leaves the lower median where it was.
+    middle = (distances.isfinite().sum(-1, keepdim=True) - 1).clamp(min=0) // 2
+    place = distances.argsort(-1).gather(-1, middle)
+    return torch.cat([place // n, place % n], -1)
+
+
+def median_distance(points: Tensor) -> Tensor:
+    ends = points.take_along_dim(median_pair(points).unsqueeze(-1), -2)
+    gap = ends[..., 0, :] - ends[..., 1, :]
+    unit = gap.detach().abs().amax(-1)
+    constant = unit == 0
+    return unit * ((gap / (unit + constant).unsqueeze(-1)).square().sum(-1) + constant).sqrt()
+
+
+def nearest(points: Tensor, k: int) -> Tensor:
+    boxed, n = _in_unit_box(points), points.shape[-2]
+    own = torch.arange(n, device=points.device).unsqueeze(-1)
+    found = []
+    for strip in _strips(n, n, points):
+        distances, indices = _nonzero_distances(boxed[..., strip, :], boxed).topk(k, largest=False)
+        found.append(torch.where(distances.isfinite(), indices, own[strip]))
+    return torch.cat(found, -2)

@@ -1,0 +1,48 @@
+"""A sample together with its kernel."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+Array: TypeAlias = Any
+"""A NumPy array or a torch tensor."""
+Backend: TypeAlias = Literal["auto", "native", "torch"]
+Bandwidth: TypeAlias = "float | str | Array | tuple[float | str | Array | None, ...]"
+Subsets: TypeAlias = Sequence[Sequence[int]]
+"""Each subset lists variables by index, perhaps repeatedly, and names their kernels' product."""
+
+
+@dataclass(frozen=True)
+class Precomputed:
+    """Marks an argument as a Gram matrix."""
+
+    matrix: Array
+
+
+class Variable(NamedTuple):
+    """A kernel: Gaussian in `points`, times equality in `codes`, times `matrix`.
+
+    Below, ``...`` is empty or the axis of separate problems.
+    """
+
+    points: Array
+    """(..., n, d), float32 or float64. Labels and Gram matrices have d = 0."""
+    bandwidth: Array = 1.0
+    """A float, or one for each problem. Rules give 0 for constant data, which counts as 1."""
+    codes: Array | None = None
+    """(..., n), int64."""
+    matrix: Array | None = None
+    """(..., n, n), float64."""
+
+    @property
+    def n(self) -> int:
+        return self.points.shape[-2]
+
+    @property
+    def dims(self) -> int:
+        return self.points.shape[-1]
+
+    def take(self, rows: Any) -> "Variable":
+        """The points and labels at `rows`, a slice or an array of indices."""
+        codes = None if self.codes is None else self.codes[..., rows]
+        return Variable(self.points[..., rows, :], self.bandwidth, codes)
