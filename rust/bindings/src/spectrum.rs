@@ -1,7 +1,126 @@
-//! Bindings of the spectrum routines.
+//! Bindings of the spectrum routines. Every array has a leading axis of separate problems.
 
+use infoxide_core::spectrum::{self, Decomposition, Derivative, Estimate, Variable};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray2, PyReadonlyArray3, PyUntypedArrayMethods};
+use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+use crate::call;
+use crate::gram::{Arrays, Packed, derivatives, require};
+
+const LABEL: &str = "spectrum";
+
+/// A kernel, and perhaps a matrix of shape (problems, n, n) in place of its Gaussian part.
+type Argument<'py> = (Arrays<'py, f64>, Option<PyReadonlyArray3<'py, f64>>);
+
+/// The variables of each problem.
+fn problems<'a>(
+    arguments: &'a [Argument],
+    subsets: &[Vec<usize>],
+) -> PyResult<Vec<Vec<Variable<'a>>>> {
+    require(!arguments.is_empty() && subsets.iter().flatten().all(|&v| v < arguments.len()))?;
+    let shape @ [count, n, _] = Packed::new(&arguments[0].0)?.shape();
+    let mut problems = vec![Vec::new(); count];
+    for (arrays, matrix) in arguments {
+        let packed = Packed::new(arrays)?;
+        require(
+            packed.shape() == shape && matrix.iter().all(|matrix| matrix.shape() == [count, n, n]),
+        )?;
+        let matrices = matrix.as_ref().map(call::values).transpose()?;
+        for (problem, variables) in problems.iter_mut().enumerate() {
+            let (sample, bandwidth) = packed.rows(problem);
+            let matrix = matrices.map(|matrices| &matrices[problem * n * n..][..n * n]);
+            variables.push(Variable { sample, bandwidth, matrix });
+        }
+    }
+    Ok(problems)
+}
+
+#[pyfunction]
+fn spectra<'py>(
+    py: Python<'py>,
+    arguments: Vec<Argument>,
+    subsets: Vec<Vec<usize>>,
+) -> PyResult<Bound<'py, PyArray1<f64>>> {
+    let problems = problems(&arguments, &subsets)?;
+    Ok(call::run(py, LABEL, |job| spectrum::spectra(job, &problems, &subsets))?.into_pyarray(py))
+}
+
+#[pyfunction]
+fn approximate_entropies(
+    py: Python<'_>,
+    arguments: Vec<Argument>,
+    alpha: f64,
+    tolerance: f64,
+    memory: usize,
+) -> PyResult<Vec<(f64, f64)>> {
+    let problems = problems(&arguments, &[])?;
+    // One at a time, since each may take all of `memory`.
+    call::run(py, LABEL, |job| {
+        let estimates = problems
+            .iter()
+            .map(|variables| spectrum::entropy(job, variables, alpha, tolerance, memory));
+        estimates.map(|estimate| estimate.map(|Estimate { value, error }| (value, error))).collect()
+    })
+}
+
+/// Spectra with their eigenvectors, kept for the backward pass.
+#[pyclass(frozen, module = "infoxide._native")]
+struct Decompositions {
+    subsets: Vec<Vec<usize>>,
+    each: Vec<Decomposition>,
+}
+
+#[pymethods]
+impl Decompositions {
+    #[new]
+    fn new(py: Python<'_>, arguments: Vec<Argument>, subsets: Vec<Vec<usize>>) -> PyResult<Self> {
+        let problems = problems(&arguments, &subsets)?;
+        let each = call::run(py, LABEL, |job| {
+            job.map(&problems, |variables| Decomposition::new(job, variables, &subsets))
+        })?;
+        Ok(Self { subsets, each })
+    }
+
+    fn values<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<f64>> {
+        PyArray1::from_iter(py, self.each.iter().flat_map(Decomposition::values))
+    }
+
+    fn pull_back(
+        &self,
+        py: Python<'_>,
+        arguments: Vec<Argument>,
+        slopes: PyReadonlyArray2<f64>,
+        wanted: Vec<bool>,
+    ) -> PyResult<Vec<Py<PyAny>>> {
+        let problems = problems(&arguments, &self.subsets)?;
+        let size = self.subsets.len() * Packed::new(&arguments[0].0)?.shape()[1];
+        require(slopes.shape() == [self.each.len(), size] && wanted.len() == arguments.len())?;
+        let tasks = self.each.iter().zip(&problems).zip(call::values(&slopes)?.chunks(size));
+        let mut found = call::run(py, "gradient", |job| {
+            job.map(tasks, |((each, variables), slopes)| {
+                each.pull_back(job, variables, slopes, &wanted)
+            })
+        })?;
+        let join = |v: usize| {
+            let (mut gradients, mut entries) = (Vec::new(), Vec::new());
+            for derivative in found.iter_mut().filter_map(|problem| problem[v].take()) {
+                match derivative {
+                    Derivative::Points(gradient) => gradients.push(gradient),
+                    Derivative::Matrix(matrix) => entries.extend(matrix),
+                }
+            }
+            let (points, _, bandwidths) = derivatives(py, gradients);
+            (points, bandwidths, entries.into_pyarray(py)).into_py_any(py)
+        };
+        (0..wanted.len()).map(join).collect()
+    }
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("EXACT_UP_TO", spectrum::EXACT_UP_TO)?;
+    module.add("NOT_SEMIDEFINITE", spectrum::NOT_SEMIDEFINITE)?;
+    module.add_class::<Decompositions>()?;
+    module.add_function(wrap_pyfunction!(spectra, module)?)?;
+    module.add_function(wrap_pyfunction!(approximate_entropies, module)?)
 }

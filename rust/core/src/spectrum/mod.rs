@@ -1,1 +1,22 @@
-//! The spectrum routines.
+//! Spectra of Hadamard products of Gram matrices, and the entropies of those too large for one.
+
+mod block;
+mod cholesky;
+mod eigen;
+mod exact;
+mod lanczos;
+mod product;
+mod renyi;
+mod stochastic;
+
+pub use block::Variable;
+pub use exact::{Decomposition, Derivative, spectra};
+pub use renyi::{EXACT_UP_TO, Estimate, entropy};
+
+pub const NOT_SEMIDEFINITE: &str = "a precomputed matrix has a negative eigenvalue, so it is no \
+    Gram matrix; pass the similarities of a positive semidefinite kernel, not distances";
+
+/// Eigenvalues up to this, among those of a matrix of this size, are rounding errors.
+fn rounding(size: usize, values: &[f64]) -> f64 {
+    size as f64 * f64::EPSILON * values.iter().fold(0.0, |top, value| value.max(top))
+}

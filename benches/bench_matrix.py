@@ -1,0 +1,96 @@
+"""Matrix-based mutual information against the same formula in torch, in float64."""
+
+import subprocess
+import sys
+
+import infoxide as ix
+import numpy as np
+import pytest
+import torch
+from baselines import matrix_mi_torch
+
+
+def pair(*shape):
+    """Dependent samples, and a bandwidth near the median distance of x."""
+    x, noise = np.random.default_rng(0).normal(size=(2, *shape))
+    return x, 0.8 * x + 0.6 * noise, (2.0 * shape[-1]) ** 0.5
+
+
+def race_arrays(race, work, shape, alpha, target, atol=1e-8):
+    x, y, width = pair(*shape)
+    a, b = torch.from_numpy(x), torch.from_numpy(y)
+    race(
+        f"matrix MI, alpha {alpha}, {work}",
+        lambda: ix.matrix.mutual_info(x, y, alpha=alpha, bandwidth=width, batched=x.ndim == 3),
+        {"torch": lambda: matrix_mi_torch(a, b, width, alpha).numpy()},
+        target=target,
+        atol=atol,
+    )
+
+
+@pytest.mark.parametrize(("problems", "n"), [(256, 64), (64, 128), (16, 256)])
+def bench_batches(race, problems, n):
+    race_arrays(race, f"{problems} problems of {n} x 8", (problems, n, 8), 1.01, 3)
+
+
+@pytest.mark.parametrize("dims", [1, 8, 64])
+def bench_exact(race, dims):
+    race_arrays(race, f"1,024 x {dims}, exact", (1024, dims), 1.01, 2)
+
+
+@pytest.mark.parametrize("dims", [8, 64])
+def bench_within_tolerance(race, dims):
+    race_arrays(race, f"4,096 x {dims}, within 0.01", (4096, dims), 1.01, 10, atol=0.01)
+
+
+def bench_order_two(race):
+    race_arrays(race, "4,096 x 8", (4096, 8), 2, 20)
+
+
+@pytest.mark.parametrize("alpha", [1.01, 2])
+@pytest.mark.parametrize("n", [128, 256, 512])
+def bench_backward(race, n, alpha):
+    x, y, width = pair(n, 8)
+    a, b = torch.tensor(x, requires_grad=True), torch.tensor(y, requires_grad=True)
+
+    def gradient(value):
+        return torch.autograd.grad(value, (a, b))[0].numpy()
+
+    race(
+        f"matrix MI, alpha {alpha}, {n} x 8, forward and backward",
+        lambda: gradient(ix.matrix.mutual_info(a, b, alpha=alpha, bandwidth=width)),
+        {"torch": lambda: gradient(matrix_mi_torch(a, b, width, alpha))},
+        target=2,
+        atol=1e-8,
+    )
+
+
+@pytest.mark.parametrize(
+    ("shape", "alpha"), [((256, 64, 8), 1.01), ((1024, 8), 1.01), ((4096, 8), 2)]
+)
+def bench_median_rule(race, shape, alpha):
+    x, y, width = pair(*shape)
+    options = {"alpha": alpha, "batched": x.ndim == 3}
+    race(
+        f"matrix MI, alpha {alpha}, {' x '.join(map(str, shape))}, median rule",
+        lambda: ix.matrix.mutual_info(x, y, **options),
+        {"a fixed bandwidth": lambda: ix.matrix.mutual_info(x, y, bandwidth=width, **options)},
+        target=0.5,
+    )
+
+
+# In a process of its own, so that the peak is this call's.
+LARGE = """
+import numpy as np, infoxide as ix
+x, noise = np.random.default_rng(0).normal(size=(2, 50_000, 8))
+ix.matrix.mutual_info(x, 0.8 * x + 0.6 * noise, alpha=1.01)
+print(next(line.split()[1] for line in open("/proc/self/status") if "VmHWM" in line))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
+def bench_fifty_thousand_rows(benchmark):
+    printed = benchmark.pedantic(subprocess.check_output, ([sys.executable, "-c", LARGE],))
+    gigabytes = benchmark.extra_info["peak_gigabytes"] = int(printed) * 1024 / 1e9
+    print(f"matrix MI, 50,000 x 8: {benchmark.stats['min']:.0f} s, {gigabytes:.2f} GB")
+    assert gigabytes < 2

@@ -1,0 +1,203 @@
+"""Bregman divergences between positive semidefinite matrices."""
+
+import math
+import sys
+from typing import Any
+
+import numpy as np
+
+from .._backends import Array, Call
+from ._arguments import call_for, number
+
+_ROUNDING = 8 * sys.float_info.epsilon  # for each row, as a share of the largest eigenvalue
+_SINGLE_ROUNDING = 1e-4  # asymmetry or a negative eigenvalue beyond this share is no rounding
+_STRAY = 1e4  # weight in a null space counts if it is this many times the rounding
+
+
+def _read(P: Any, Q: Any, ridge: float) -> tuple[Call, Array, Array]:
+    """Two symmetric float64 matrices, or stacks of them, with `ridge` added to the diagonals."""
+    call = call_for(P, Q)
+    first, second = _symmetric(call, "P", P), _symmetric(call, "Q", Q)
+    stacks = {tuple(matrix.shape[:-2]) for matrix in (first, second)} - {()}
+    if first.shape[-1] != second.shape[-1] or len(stacks) > 1:
+        raise ValueError(
+            f"P has shape {tuple(first.shape)} and Q has {tuple(second.shape)}; pass matrices of "
+            "one size, or equal stacks of them"
+        )
+    ridge = number("ridge", ridge, zero=True)
+    return call, with_ridge(call, first, ridge), with_ridge(call, second, ridge)
+
+
+def with_ridge(call: Call, matrix: Array, ridge: float) -> Array:
+    return matrix + call.array(ridge * np.eye(matrix.shape[-1]), call.double)
+
+
+def _symmetric(call: Call, name: str, matrix: Any) -> Array:
+    if not hasattr(matrix, "requires_grad"):
+        matrix = np.ma.filled(matrix, np.nan) if np.ma.is_masked(matrix) else np.asarray(matrix)
+    if "complex" in str(matrix.dtype) or getattr(matrix.dtype, "kind", "f") not in "fiub":
+        raise TypeError(f"{name} must hold real numbers; got dtype {matrix.dtype}")
+    if matrix.ndim < 2 or matrix.shape[-1] != matrix.shape[-2] or 0 in matrix.shape:
+        raise ValueError(
+            f"{name} must be a square matrix, such as a covariance or ix.matrix.correntropy_matrix "
+            f"of the samples; got shape {tuple(matrix.shape)}"
+        )
+    matrix = call.array(matrix, call.double)
+    mirror = matrix.swapaxes(-1, -2)
+    if call.concrete:
+        if not call.xp.isfinite(matrix).all():
+            raise ValueError(f"{name} holds NaN or infinity; every entry must be finite")
+        largest = call.xp.amax(abs(matrix), (-2, -1))[..., None, None]
+        if (abs(matrix - mirror) > _SINGLE_ROUNDING * largest).any():
+            raise ValueError(
+                f"{name} is not symmetric; pass ({name} + {name}.T) / 2 if it should be"
+            )
+    return matrix / 2 + mirror / 2
+
+
+def _trace(matrix: Array) -> Array:
+    return matrix.diagonal(0, -2, -1).sum(-1)
+
+
+def positive_part(xp: Any, values: Array) -> tuple[Array, Array]:
+    """Which of some rising eigenvalues are above rounding, and all with 1 in place of the rest."""
+    kept = values > _ROUNDING * values.shape[-1] * abs(values[..., -1:])
+    return kept, xp.where(kept, values, 1)
+
+
+def logarithm(xp: Any, matrix: Array) -> Array:
+    """The matrix logarithm, which counts as 0 on the null space."""
+    values, vectors = xp.linalg.eigh(matrix)
+    logs = xp.log(positive_part(xp, values)[1])
+    return (vectors * logs[..., None, :]) @ vectors.swapaxes(-1, -2)
+
+
+def von_neumann(call: Call, first: Array, second: Array) -> Array:
+    xp = call.xp
+    own = xp.linalg.eigvalsh(first)
+    other, vectors = xp.linalg.eigh(call.detach(second))
+    for name, values in (("P", own), ("Q", other)):
+        if call.concrete and (values[..., 0] < -_SINGLE_ROUNDING * values[..., -1]).any():
+            raise ValueError(
+                f"{name} has the eigenvalue {values.min().item():g}, so it is not positive "
+                "semidefinite; pass a covariance, correntropy or Gram matrix, or a larger ridge"
+            )
+    if call.tensors:
+        from ._logarithm import Logarithm
+
+        log_second = Logarithm.apply(second)
+    else:
+        log_second = logarithm(xp, second)
+    own = positive_part(xp, own)[1]
+    cross = (first * log_second).sum((-2, -1))
+    value = (own * xp.log(own)).sum(-1) - cross - _trace(first) + _trace(second)
+    # Weight where `second` has none makes the divergence infinite.
+    weights = ((call.detach(first) @ vectors) * vectors).sum(-2)
+    stray = xp.amax(weights * ~positive_part(xp, other)[0], -1)
+    # A negative eigenvalue shows that the matrices were rounded more coarsely than to float64.
+    largest = other[..., -1]
+    rounding = (-other[..., 0] / (largest + (largest == 0))).clip(
+        _ROUNDING, _SINGLE_ROUNDING / _STRAY
+    )
+    return xp.where(stray > _STRAY * rounding * _trace(first), math.inf, value)
+
+
+def _cholesky(call: Call, name: str, matrix: Array) -> Array:
+    singular = ValueError(
+        f"{name} is singular or indefinite, and the LogDet divergence needs positive definite "
+        "matrices; pass a larger ridge, or use the von Neumann divergence"
+    )
+    try:
+        factor = call.xp.linalg.cholesky(matrix)
+    except call.xp.linalg.LinAlgError as error:
+        raise singular from error
+    least = _ROUNDING * matrix.shape[-1] * matrix.diagonal(0, -2, -1)
+    if call.concrete and (factor.diagonal(0, -2, -1) ** 2 <= least).any():
+        raise singular
+    return factor
+
+
+def logdet(call: Call, first: Array, second: Array) -> Array:
+    own, other = _cholesky(call, "P", first), _cholesky(call, "Q", second)
+    # Rows of one scale keep the general solver from pivoting on units.
+    units = other.diagonal(0, -2, -1)[..., None]
+    ratio = call.xp.linalg.solve(other / units, own / units)
+    logs = call.xp.log(own.diagonal(0, -2, -1) / units[..., 0])
+    return (ratio * ratio).sum((-2, -1)) - 2 * logs.sum(-1) - first.shape[-1]
+
+
+def frobenius(call: Call, first: Array, second: Array) -> Array:
+    return ((first - second) ** 2).sum((-2, -1))
+
+
+def von_neumann_divergence(P: Any, Q: Any, *, ridge: float = 0.0) -> Any:
+    """The von Neumann divergence, ``tr(P log P - P log Q - P + Q)``, in nats.
+
+    Parameters
+    ----------
+    P, Q : array or tensor of shape (..., d, d)
+        Positive semidefinite matrices. Leading axes list separate problems.
+    ridge : float
+        Added to both diagonals.
+
+    Returns
+    -------
+    float, array or tensor
+        0 only for equal matrices, and infinite if P has weight where Q has none.
+
+    Examples
+    --------
+    >>> import infoxide as ix
+    >>> round(ix.matrix.von_neumann_divergence([[1, 0], [0, 0]], [[0.5, 0], [0, 0.5]]), 4)
+    0.6931
+    """
+    call, first, second = _read(P, Q, ridge)
+    return call.result(von_neumann(call, first, second))
+
+
+def logdet_divergence(P: Any, Q: Any, *, ridge: float = 0.0) -> Any:
+    """The LogDet divergence, ``tr(Q^-1 P) - logdet(Q^-1 P) - d``.
+
+    It is twice the KL divergence between centred Gaussians with these covariances.
+
+    Parameters
+    ----------
+    P, Q : array or tensor of shape (..., d, d)
+        Positive definite matrices. Leading axes list separate problems.
+    ridge : float
+        Added to both diagonals.
+
+    Returns
+    -------
+    float, array or tensor
+
+    Examples
+    --------
+    >>> import infoxide as ix
+    >>> round(ix.matrix.logdet_divergence([[2.0]], [[1.0]]), 4)
+    0.3069
+    """
+    call, first, second = _read(P, Q, ridge)
+    return call.result(logdet(call, first, second))
+
+
+def frobenius_divergence(P: Any, Q: Any) -> Any:
+    """The Frobenius divergence: the sum of the squared entries of ``P - Q``.
+
+    Parameters
+    ----------
+    P, Q : array or tensor of shape (..., d, d)
+        Symmetric matrices. Leading axes list separate problems.
+
+    Returns
+    -------
+    float, array or tensor
+
+    Examples
+    --------
+    >>> import infoxide as ix
+    >>> ix.matrix.frobenius_divergence([[1, 0], [0, 1]], [[1, 2], [2, 1]])
+    8.0
+    """
+    call, first, second = _read(P, Q, 0.0)
+    return call.result(frobenius(call, first, second))

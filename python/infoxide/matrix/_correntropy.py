@@ -1,0 +1,120 @@
+"""The centred correntropy matrix, in time linear in the rows."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .._backends import Array, Bandwidth, Call, Variable, bandwidths, read_paired
+from .._backends.memory import require_memory
+
+# With this many grid nodes in a bandwidth, the trapezoid rule is exact to rounding. So is leaving
+# out the nodes beyond this reach.
+_NODES = 3
+_REACH = 18
+_STRIP_ENTRIES = 1 << 18
+
+
+def measurements(name: str, variable: Variable) -> Array:
+    if variable.codes is not None or variable.matrix is not None:
+        raise TypeError(
+            f"{name} holds labels or a Gram matrix, but this measure compares columns of "
+            "measurements; encode labels as one-hot floats"
+        )
+    return variable.points
+
+
+def width(call: Call, bandwidth: Bandwidth, points: Array) -> Array:
+    """One bandwidth for each problem. A rule sees all the entries as one column."""
+    entries = points.reshape(*points.shape[:-2], -1, 1)
+    chosen = call.xp.zeros_like(points[..., 0, 0]) + bandwidths.choose(call, bandwidth, entries)
+    return chosen + (chosen == 0)
+
+
+def centred_correntropy(call: Call, points: Array, bandwidth: Array) -> Array:
+    """The (..., d, d) matrix of (..., n, d) float64 points."""
+    n, dims = points.shape[-2:]
+    with np.errstate(over="ignore"):
+        positions = points.swapaxes(-1, -2) / bandwidth[..., None, None] * _NODES
+        if not call.xp.isfinite(2 * positions).all():
+            raise ValueError("the values overflow when divided by the bandwidth; use a wider one")
+    paired = 0
+    for strip in _strips(positions, dims):
+        gaps = (strip[..., None, :] - strip[..., None, :, :]).clip(-2 * _REACH, 2 * _REACH)
+        paired = paired + call.xp.exp(gaps * gaps / (-2 * _NODES**2)).sum(-1)
+    profiles = _profiles(call, positions)
+    unpaired = profiles @ profiles.swapaxes(-1, -2) / (_NODES * math.sqrt(math.pi / 2))
+    return paired / n - unpaired / n**2
+
+
+def _strips(columns: Array, copies: int) -> list[Array]:
+    """Ranges of the last axis, of which this many `copies` fit in the cache."""
+    length = max(1, _STRIP_ENTRIES // (copies * math.prod(columns.shape[:-1])))
+    return [columns[..., start : start + length] for start in range(0, columns.shape[-1], length)]
+
+
+def _profiles(call: Call, positions: Array) -> Array:
+    """For each column, the sum of a narrower Gaussian about each entry, at the nodes of a grid.
+
+    The kernel between two entries is the integral of the product of their Gaussians, so the sum
+    over all pairs from two columns is the inner product of the columns' profiles.
+    """
+    xp = call.xp
+    cells = xp.round(call.detach(positions))
+    # The grid skips the stretches that no entry reaches, so outliers cost nothing.
+    occupied, which = xp.unique(cells, return_inverse=True)
+    steps = xp.diff(occupied, prepend=occupied[:1]).clip(None, 2 * _REACH + 1)
+    starts = call.array(steps.cumsum(0), xp.int64)
+    count, size = math.prod(cells.shape[:-1]), int(starts[-1]) + 2 * _REACH + 1
+    require_memory((count, size), 8)
+    first = size * call.array(np.arange(count)).reshape(*cells.shape[:-1], 1)
+    nodes, residues = (
+        (starts[which.reshape(cells.shape)] + first).ravel(),
+        (positions - cells).ravel(),
+    )
+    offsets = call.array(np.arange(2 * _REACH + 1))[:, None]
+    profiles = call.array(np.zeros(count * size), call.double)
+    for node, residue in zip(
+        *(_strips(each, len(offsets)) for each in (nodes, residues)), strict=True
+    ):
+        gaps = (offsets - _REACH - residue) / _NODES
+        places, heights = (node + offsets).ravel(), xp.exp(-gaps * gaps).ravel()
+        if call.tensors:
+            profiles = profiles.index_add(0, places, heights)
+        else:
+            np.add.at(profiles, places, heights)
+    return profiles.reshape(*cells.shape[:-1], size)
+
+
+def correntropy_matrix(x: Any, *, bandwidth: Bandwidth = "median", batched: bool = False) -> Any:
+    """The centred correntropy between every two columns: a kernel analogue of the covariance.
+
+    Entry (a, b) is the mean of ``k(x[i, a] - x[i, b])`` over rows i, less the mean of
+    ``k(x[i, a] - x[j, b])`` over all i and j, for the Gaussian kernel k.
+
+    Parameters
+    ----------
+    x : array, frame or tensor of shape (n, d)
+        Columns are compared value by value, so give them a common scale first.
+    bandwidth : float, str or tensor
+        One for all columns. A rule sees all the entries together.
+    batched : bool
+        Whether the first axis lists separate problems.
+
+    Returns
+    -------
+    array or tensor of shape (d, d)
+        Positive semidefinite, and near 0 between independent columns.
+
+    Examples
+    --------
+    >>> import infoxide as ix
+    >>> ix.matrix.correntropy_matrix([[0.0, 9.0], [9.0, 0.0]], bandwidth=1.0).round(9)
+    array([[ 0.5, -0.5],
+           [-0.5,  0.5]])
+    """
+    # The bandwidth is read here only if it is a tensor, which makes the result one too.
+    placeholder = bandwidth if hasattr(bandwidth, "requires_grad") else 1.0
+    call, (variable,) = read_paired({"x": x}, placeholder, batched, double=True)
+    points = measurements("x", variable)
+    return call.result(centred_correntropy(call, points, width(call, bandwidth, points)))

@@ -1,0 +1,278 @@
+"""Matrix-based Renyi entropy, and the measures of dependence that are sums of such entropies."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import accumulate, chain
+from typing import Any, Literal
+
+from .._backends import Array, Backend, Bandwidth, read_paired
+from .._backends.spectra import is_exact, spectral_entropies, unit_diagonal
+from ._arguments import groups, groups_or_columns, members, number
+
+_NOTHING = 1e-9  # a normalising entropy below this is rounding, and 0 / 0 counts as 0
+
+Scale = Callable[[Any, Array], Array]
+"""Takes NumPy or torch and the terms' entropies, and gives what to divide a measure by."""
+
+
+@dataclass(frozen=True)
+class _Measure:
+    """A sum of entropies. Each term is a weight and the arguments, by place, that it joins."""
+
+    arguments: list[dict[str, Any]]
+    terms: list[tuple[int, Sequence[int]]]
+    scale: Scale | None = None
+
+    def __call__(
+        self,
+        given: Any,
+        alpha: float,
+        bandwidth: Bandwidth,
+        base: float,
+        tol: float,
+        batched: bool,
+        backend: Backend,
+    ) -> Any:
+        alpha, tol = number("alpha", alpha), number("tol", tol, zero=True)
+        unit = math.log(number("base", base))
+        if unit <= 0:
+            raise ValueError(f"base must be above 1, such as 2 for bits; got {base!r}")
+        arguments = [*self.arguments, {} if given is None else members("given", given)]
+        samples = {name: sample for argument in arguments for name, sample in argument.items()}
+        double = alpha != 2 or self.scale is not None
+        call, variables = read_paired(samples, bandwidth, batched, backend, double=double)
+        variables = [unit_diagonal(call, variable) for variable in variables]
+        ends = accumulate(map(len, arguments))
+        *places, condition = [range(end - len(a), end) for a, end in zip(arguments, ends)]  # noqa: B905
+        subsets = [list(chain(*[places[k] for k in joined], condition)) for _, joined in self.terms]
+        weights = [weight for weight, _ in self.terms]
+        sizes = [abs(weight) for weight in weights]
+        if condition:
+            subsets, sizes = [*subsets, list(condition)], [*sizes, max(abs(sum(weights)), 1)]
+
+        def evaluate(tol: float) -> tuple[Array, Array]:
+            entropies = spectral_entropies(call, variables, subsets, alpha, tol, sizes)
+            if condition:
+                entropies = entropies[:-1] - entropies[-1]
+            return entropies, call.array(weights, call.double) @ entropies
+
+        if self.scale is None:
+            return call.result(evaluate(tol)[1] / unit)
+        # The errors of both parts of the ratio count, and grow as its denominator shrinks.
+        entropies, value = evaluate(tol / 2)
+        scale = self.scale(call.xp, entropies)
+        if not is_exact(call, variables, alpha):
+            least = float(call.xp.where(scale > _NOTHING, scale, 1).min())
+            if least < 1:
+                entropies, value = evaluate(tol / 2 * least)
+                scale = self.scale(call.xp, entropies)
+        ratio = value * (scale > _NOTHING) / scale.clip(_NOTHING, None)
+        return call.result(ratio.clip(None, 1))
+
+
+def _all_but_largest(xp: Any, entropies: Array) -> Array:
+    return entropies[:-1].sum(0) - _largest(xp, entropies)
+
+
+def _largest(xp: Any, entropies: Array) -> Array:
+    return xp.amax(entropies[:-1], 0)
+
+
+def _joint(xp: Any, entropies: Array) -> Array:
+    return entropies[-1]
+
+
+def _scale(normalized: Any, named: dict[Any, Scale]) -> Scale | None:
+    choices = {False: None, **named}
+    if normalized not in list(choices):
+        raise ValueError(f"normalized must be one of {list(choices)}; got {normalized!r}")
+    return choices[normalized]
+
+
+def entropy(
+    *xs: Any,
+    given: Any = None,
+    alpha: float = 1,
+    bandwidth: Bandwidth = "median",
+    base: float = math.e,
+    tol: float = 0.01,
+    batched: bool = False,
+    backend: Backend = "auto",
+) -> Any:
+    """Matrix-based Renyi entropy: that of the eigenvalues of a Gram matrix of trace 1.
+
+    Parameters
+    ----------
+    *xs : array, frame, tensor, labels or ``ix.kernel.precomputed``
+        Samples with paired rows. Several give their joint entropy, from the entrywise product of
+        their Gram matrices. Measurements take a Gaussian kernel and labels the equality kernel.
+    given : sample or tuple of samples, optional
+        Subtracts their entropy from the joint entropy of everything.
+    alpha : float
+        The order, above 0. Order 1 needs no stand-in such as 1.01. Order 2 needs no eigenvalues,
+        so it is the fastest and its memory is linear in n.
+    bandwidth : float, str, tensor or tuple
+        The kernel is ``exp(-|u - v|^2 / (2 bandwidth^2))``. The rules are ``"median"``,
+        ``"silverman"``, ``"neighbors"`` and ``"alignment"``, and gradients flow through them.
+        A tuple has an entry for each sample, with those in `given` last.
+    base : float
+        The base of the logarithm. 2 gives bits.
+    tol : float
+        The error allowed, in nats, when there are over 2,048 rows. 0 asks for whole spectra.
+        Calls that need a gradient or run in torch are always exact.
+    batched : bool
+        Whether the first axis lists separate problems.
+    backend : {"auto", "native", "torch"}
+        ``"auto"`` is Rust on the CPU. Second derivatives need ``"torch"``.
+
+    Returns
+    -------
+    float, array or tensor
+        From 0, for equal rows, to log n, for rows many bandwidths apart.
+
+    Notes
+    -----
+    This is the logarithm of an effective number of distinct rows at the bandwidth's resolution.
+    It does not estimate Shannon's or Renyi's differential entropy: ``ix.entropy`` does.
+
+    Examples
+    --------
+    >>> import infoxide as ix
+    >>> round(ix.matrix.entropy([0.0, 0.0, 50.0, 50.0], bandwidth=1.0, base=2), 9)
+    1.0
+    """
+    measure = _Measure(groups(xs), [(1, range(len(xs)))])
+    return measure(given, alpha, bandwidth, base, tol, batched, backend)
+
+
+def mutual_info(
+    x: Any,
+    y: Any,
+    *,
+    given: Any = None,
+    alpha: float = 1,
+    bandwidth: Bandwidth = "median",
+    normalized: bool | Literal["min", "max", "joint"] = False,
+    base: float = math.e,
+    tol: float = 0.01,
+    batched: bool = False,
+    backend: Backend = "auto",
+) -> Any:
+    """Matrix-based mutual information, ``S(x) + S(y) - S(x, y)`` for the `entropy` S.
+
+    Parameters
+    ----------
+    x, y : sample or tuple of samples
+        A tuple is the joint variable of its members, each with a kernel of its own.
+    normalized : bool or {"min", "max", "joint"}
+        Divides by the smaller entropy (which True means too), the larger, or the joint one. The
+        result is then at most 1, and `tol` applies to it. 0 / 0 counts as 0.
+    given, alpha, bandwidth, base, tol, batched, backend
+        As in `entropy`. `given` conditions every term.
+
+    Returns
+    -------
+    float, array or tensor
+        Sure to be non-negative only at ``alpha=1``.
+
+    Notes
+    -----
+    Independent samples do not give 0, least of all in many dimensions. Compare with the value for
+    shuffled rows.
+
+    Examples
+    --------
+    >>> import infoxide as ix
+    >>> x, y = [0.0, 0.1, 9.0, 9.1], ["a", "a", "b", "b"]
+    >>> round(ix.matrix.mutual_info(x, y, bandwidth=1.0, base=2), 9)
+    1.0
+    """
+    smaller = _all_but_largest
+    scale = _scale(normalized, {True: smaller, "min": smaller, "max": _largest, "joint": _joint})
+    measure = _Measure([members("x", x), members("y", y)], _total_terms(2), scale)
+    return measure(given, alpha, bandwidth, base, tol, batched, backend)
+
+
+def _total_terms(count: int) -> list[tuple[int, Sequence[int]]]:
+    return [*((1, [k]) for k in range(count)), (-1, range(count))]
+
+
+def total_correlation(
+    *xs: Any,
+    given: Any = None,
+    alpha: float = 1,
+    bandwidth: Bandwidth = "median",
+    normalized: bool = False,
+    base: float = math.e,
+    tol: float = 0.01,
+    batched: bool = False,
+    backend: Backend = "auto",
+) -> Any:
+    """Matrix-based total correlation: the sum of the entropies, less the joint entropy.
+
+    Parameters
+    ----------
+    *xs : samples
+        A lone argument means its columns.
+    normalized : bool
+        Divides by the sum of all entropies but the largest, so that the result is at most 1.
+    given, alpha, bandwidth, base, tol, batched, backend
+        As in `entropy`.
+
+    Returns
+    -------
+    float, array or tensor
+
+    Examples
+    --------
+    >>> import infoxide as ix
+    >>> bit = [True, False] * 5
+    >>> round(ix.matrix.total_correlation(bit, bit, bit, base=2), 9)
+    2.0
+    """
+    arguments = groups_or_columns(xs, batched)
+    scale = _scale(normalized, {True: _all_but_largest})
+    measure = _Measure(arguments, _total_terms(len(arguments)), scale)
+    return measure(given, alpha, bandwidth, base, tol, batched, backend)
+
+
+def dual_total_correlation(
+    *xs: Any,
+    given: Any = None,
+    alpha: float = 1,
+    bandwidth: Bandwidth = "median",
+    normalized: bool = False,
+    base: float = math.e,
+    tol: float = 0.01,
+    batched: bool = False,
+    backend: Backend = "auto",
+) -> Any:
+    """Matrix-based dual total correlation: the joint entropy, less what each sample alone adds.
+
+    Parameters
+    ----------
+    *xs : samples
+        A lone argument means its columns.
+    normalized : bool
+        Divides by the joint entropy, so that the result is at most 1.
+    given, alpha, bandwidth, base, tol, batched, backend
+        As in `entropy`.
+
+    Returns
+    -------
+    float, array or tensor
+
+    Examples
+    --------
+    >>> import infoxide as ix
+    >>> bit = [True, False] * 5
+    >>> round(ix.matrix.dual_total_correlation(bit, bit, bit, base=2), 9)
+    1.0
+    """
+    arguments = groups_or_columns(xs, batched)
+    everything = range(len(arguments))
+    others = [(1, [k for k in everything if k != absent]) for absent in everything]
+    scale = _scale(normalized, {True: _joint})
+    measure = _Measure(arguments, [*others, (1 - len(arguments), everything)], scale)
+    return measure(given, alpha, bandwidth, base, tol, batched, backend)

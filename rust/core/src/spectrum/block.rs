@@ -1,0 +1,188 @@
+//! The Hadamard product of some variables' Gram matrices. Labels cut it into diagonal blocks.
+
+use std::borrow::Cow;
+
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
+
+use super::eigen::Symmetric;
+use crate::gram::{Kernel, SIDE, Sample, Tile, exp2};
+use crate::{Job, Result};
+
+/// A variable's Gram matrix is Gaussian in its points, or else `matrix`, and 0 where labels differ.
+#[derive(Clone, Copy)]
+pub struct Variable<'a> {
+    pub sample: Sample<'a, f64>,
+    pub bandwidth: f64,
+    /// Row by row, with a unit diagonal. Only the lower triangle is read.
+    pub matrix: Option<&'a [f64]>,
+}
+
+impl Variable<'_> {
+    pub(super) fn kernel(&self) -> Result<Kernel<f64>> {
+        Kernel::new(Sample { codes: None, ..self.sample }, None, self.bandwidth)
+    }
+
+    /// The lower triangle of the Gaussian kernel.
+    pub(super) fn gram(&self, job: &Job) -> Result<Array2<f64>> {
+        let rows: Vec<_> = (0..self.sample.len).collect();
+        let whole = Block::new([*self], &rows)?;
+        let mut gram = Array2::zeros((rows.len(), rows.len()));
+        job.map(gram.axis_chunks_iter_mut(Axis(0), SIDE).enumerate().rev(), |(i, mut strip)| {
+            let end = i * SIDE + strip.nrows();
+            whole.fill(i * SIDE, 0, strip.slice_mut(s![.., ..end]));
+            Ok(())
+        })?;
+        Ok(gram)
+    }
+
+    fn points_at(&self, rows: impl Iterator<Item = usize>) -> Vec<f64> {
+        let Sample { points, dims, .. } = self.sample;
+        rows.flat_map(|row| &points[row * dims..][..dims]).copied().collect()
+    }
+}
+
+/// The groups of rows that agree in all the labels of `subset`. Each group is in rising order.
+pub fn classes(variables: &[Variable], subset: &[usize]) -> Vec<Vec<usize>> {
+    let labels: Vec<_> = subset.iter().filter_map(|&v| variables[v].sample.codes).collect();
+    let key = |row: usize| labels.iter().map(move |codes| codes[row]);
+    let mut rows: Vec<_> = (0..variables[0].sample.len).collect();
+    rows.sort_by(|&a, &b| key(a).cmp(key(b)));
+    rows.chunk_by(|&a, &b| key(a).eq(key(b))).map(<[_]>::to_vec).collect()
+}
+
+struct Gaussian<'a> {
+    variable: Variable<'a>,
+    /// The points of the block's rows.
+    points: Cow<'a, [f64]>,
+    kernel: Kernel<f64>,
+}
+
+/// The product of Gram matrices among the rows of one class. Its diagonal is 1.
+pub struct Block<'a> {
+    rows: &'a [usize],
+    gaussians: Vec<Gaussian<'a>>,
+    /// Each with the length of its rows.
+    matrices: Vec<(&'a [f64], usize)>,
+}
+
+fn sample<'a>(variable: &Variable, points: &'a [f64]) -> Sample<'a, f64> {
+    let dims = variable.sample.dims;
+    Sample { len: points.len() / dims, dims, points, codes: None }
+}
+
+impl<'a> Block<'a> {
+    pub fn new(
+        variables: impl IntoIterator<Item = Variable<'a>>,
+        rows: &'a [usize],
+    ) -> Result<Self> {
+        let mut block = Self { rows, gaussians: Vec::new(), matrices: Vec::new() };
+        for variable in variables {
+            if let Some(matrix) = variable.matrix {
+                block.matrices.push((matrix, variable.sample.len));
+            } else if variable.sample.dims > 0 {
+                let points = if rows.len() == variable.sample.len {
+                    Cow::Borrowed(variable.sample.points)
+                } else {
+                    Cow::Owned(variable.points_at(rows.iter().copied()))
+                };
+                let kernel = Kernel::new(sample(&variable, &points), None, variable.bandwidth)?;
+                block.gaussians.push(Gaussian { variable, points, kernel });
+            }
+        }
+        Ok(block)
+    }
+
+    pub fn size(&self) -> usize {
+        self.rows.len()
+    }
+
+    /// Whether every entry is 1, as it is for labels alone.
+    pub fn is_flat(&self) -> bool {
+        self.size() == 1 || (self.gaussians.is_empty() && self.matrices.is_empty())
+    }
+
+    /// Writes the entries from row `top` and column `left` on. Both are multiples of [`SIDE`].
+    pub fn fill(&self, top: usize, left: usize, mut out: ArrayViewMut2<f64>) {
+        let (mut tile, mut factor) = (Tile::default(), Tile::default());
+        for (i, mut strip) in (top / SIDE..).zip(out.axis_chunks_iter_mut(Axis(0), SIDE)) {
+            let mut rows: Vec<_> =
+                strip.rows_mut().into_iter().filter_map(|r| r.into_slice()).collect();
+            if let Some((first, others)) = self.gaussians.split_first() {
+                for (j, start) in (left / SIDE..).zip((0..rows[0].len()).step_by(SIDE)) {
+                    first.kernel.exponents(i, j, &mut tile);
+                    for other in others {
+                        other.kernel.exponents(i, j, &mut factor);
+                        let sums = tile.as_flattened_mut().iter_mut();
+                        sums.zip(factor.as_flattened()).for_each(|(sum, term)| *sum += term);
+                    }
+                    exp2(tile.as_flattened_mut());
+                    for (row, values) in rows.iter_mut().zip(tile.iter()) {
+                        let width = SIDE.min(row.len() - start);
+                        row[start..][..width].copy_from_slice(&values[..width]);
+                    }
+                }
+            } else {
+                rows.iter_mut().for_each(|row| row.fill(1.0));
+            }
+            for (row, entries) in (i * SIDE..).zip(rows) {
+                self.multiply_by_matrices(row, left, entries);
+            }
+        }
+    }
+
+    fn multiply_by_matrices(&self, row: usize, left: usize, entries: &mut [f64]) {
+        let (own, columns) = (self.rows[row], &self.rows[left..]);
+        let (before, after) = entries.split_at_mut(row.saturating_sub(left).min(entries.len()));
+        for &(matrix, n) in &self.matrices {
+            let line = &matrix[own * n..][..n];
+            if self.size() == n {
+                before.iter_mut().zip(&line[left..]).for_each(|(entry, factor)| *entry *= factor);
+            } else {
+                before.iter_mut().zip(columns).for_each(|(entry, &column)| *entry *= line[column]);
+            }
+            for (entry, &column) in after.iter_mut().zip(&columns[before.len()..]) {
+                *entry *= matrix[column * n + own];
+            }
+        }
+    }
+
+    /// Calls `visit` with each strip of [`SIDE`] rows, up to the diagonal, and its first row.
+    pub fn for_each_strip(
+        &self,
+        job: &Job,
+        mut visit: impl FnMut(usize, ArrayView2<f64>),
+    ) -> Result<()> {
+        let mut buffer = Array2::zeros((SIDE, self.size()));
+        for top in (0..self.size()).step_by(SIDE) {
+            job.check()?;
+            let end = self.size().min(top + SIDE);
+            let mut strip = buffer.slice_mut(s![..end - top, ..end]);
+            self.fill(top, 0, strip.view_mut());
+            visit(top, strip.view());
+        }
+        Ok(())
+    }
+
+    pub fn triangle(&self, job: &Job) -> Result<Symmetric> {
+        let mut triangle = Symmetric::with_capacity(self.size());
+        self.for_each_strip(job, |_, strip| triangle.push(strip))?;
+        Ok(triangle)
+    }
+
+    /// Whole rows, by their places in the block.
+    pub fn select(&self, job: &Job, chosen: &[usize]) -> Result<Array2<f64>> {
+        let mut out = Array2::ones((chosen.len(), self.size()));
+        let mut factor = out.clone();
+        for Gaussian { variable, points, .. } in &self.gaussians {
+            let rows = variable.points_at(chosen.iter().map(|&row| self.rows[row]));
+            let (rows, columns) = (sample(variable, &rows), sample(variable, points));
+            let entries = factor.as_slice_mut().expect("a new array");
+            Kernel::new(rows, Some(columns), variable.bandwidth)?.matrix(job, entries)?;
+            out *= &factor;
+        }
+        for (&row, entries) in chosen.iter().zip(out.rows_mut()) {
+            self.multiply_by_matrices(row, 0, entries.into_slice().expect("a new array"));
+        }
+        Ok(out)
+    }
+}

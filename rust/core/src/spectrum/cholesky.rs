@@ -1,0 +1,160 @@
+//! A low-rank factor `L` of a block `K`, by Cholesky steps at random pivots.
+//!
+//! The remainder `K - L'L` is semidefinite and its trace is known, which bounds every error.
+
+use ndarray::{Array2, ArrayView2, Axis, s};
+use rand::{Rng, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+use super::block::Block;
+use super::eigen::Symmetric;
+use super::product::{BAND, add_product, add_product_in_parallel, lower_product};
+use crate::gram::SIDE;
+use crate::{Job, Result};
+
+const SEED: u64 = 0x1f0c_401e_5c1e_a7b3;
+/// A round ends at a pivot this much smaller than its first, which keeps the steps stable.
+const PIVOT_RANGE: f64 = 32.0;
+
+pub struct Factor {
+    /// Room for the largest rank. Pages that are never written cost nothing.
+    rows: Array2<f64>,
+    /// The remainder's diagonal.
+    diagonal: Vec<f64>,
+    /// The rank and [`Factor::remainder`] after each round.
+    history: Vec<(usize, f64)>,
+    rng: Xoshiro256PlusPlus,
+}
+
+/// A remainder that is lost in the rounding of a block of this size.
+pub fn negligible(size: usize) -> f64 {
+    size as f64 * f64::EPSILON / 8.0
+}
+
+impl Factor {
+    pub fn new(size: usize, max_rank: usize) -> Self {
+        Self {
+            rows: Array2::zeros((max_rank, size)),
+            diagonal: vec![1.0; size],
+            history: vec![(0, 1.0)],
+            rng: Xoshiro256PlusPlus::seed_from_u64(SEED),
+        }
+    }
+
+    pub fn rank(&self) -> usize {
+        self.history[self.history.len() - 1].0
+    }
+
+    /// The remainder's share of the trace.
+    pub fn remainder(&self) -> f64 {
+        self.history[self.history.len() - 1].1
+    }
+
+    pub fn rows(&self) -> ArrayView2<'_, f64> {
+        self.rows.slice(s![..self.rank(), ..])
+    }
+
+    /// `L L'`, which has the non-zero eigenvalues of `L'L`.
+    pub fn core(&self, job: &Job) -> Result<Symmetric> {
+        Ok(Symmetric::from_lower(lower_product(job, self.rows(), self.rows().t())?.view()))
+    }
+
+    /// Adds rows until the remainder is down to `target`, and returns whether it is. Unless told
+    /// to `persist`, it gives up as soon as the room is sure to run out first.
+    pub fn grow(&mut self, job: &Job, block: &Block, target: f64, persist: bool) -> Result<bool> {
+        while self.remainder() > target {
+            let rank = self.rank();
+            if rank == self.rows.nrows() || (!persist && rank > 0 && self.is_hopeless(target)) {
+                return Ok(false);
+            }
+            job.check()?;
+            self.add_round(job, block)?;
+            if self.rank() == rank {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Decay only slows down, so a target that the recent rate misses is out of reach.
+    fn is_hopeless(&self, target: f64) -> bool {
+        let (rank, remainder) = (self.rank(), self.remainder());
+        let halfway = self.history.iter().rfind(|(earlier, _)| 2 * earlier <= rank);
+        let (earlier, before) = halfway.expect("the history starts at rank 0");
+        let rate = (before / remainder).ln() / (rank - earlier) as f64;
+        (remainder / target).ln() > rate * (self.rows.nrows() - rank) as f64
+    }
+
+    /// Up to `count` distinct rows, each with a chance in proportion to its remainder.
+    fn draw(&mut self, count: usize) -> Vec<usize> {
+        let spacing = self.diagonal.iter().map(|d| d.max(0.0)).sum::<f64>() / count as f64;
+        let mut ahead = spacing * self.rng.random::<f64>();
+        let mut drawn = Vec::with_capacity(count);
+        for (row, weight) in self.diagonal.iter().enumerate() {
+            ahead -= weight.max(0.0);
+            if ahead < 0.0 {
+                drawn.push(row);
+                ahead = ahead.rem_euclid(spacing);
+            }
+        }
+        drawn
+    }
+
+    fn add_round(&mut self, job: &Job, block: &Block) -> Result<()> {
+        let rank = self.rank();
+        let candidates = self.draw(if rank < 2 * BAND { SIDE } else { BAND });
+        if candidates.is_empty() {
+            return Ok(());
+        }
+        let entries = block.select(job, &candidates)?;
+        let (old, mut free) = self.rows.view_mut().split_at(Axis(0), rank);
+        let at_candidates = |rows: ArrayView2<f64>| {
+            Array2::from_shape_fn((rows.nrows(), candidates.len()), |(i, j)| {
+                rows[[i, candidates[j]]]
+            })
+        };
+        let (mut corner, known) = (at_candidates(entries.view()), at_candidates(old.view()));
+        add_product(corner.view_mut(), -1.0, known.t(), known.view());
+        let (pivots, whitening) = eliminate(corner, free.nrows());
+
+        let mut remainders = entries.select(Axis(0), &pivots);
+        let known = known.t().select(Axis(0), &pivots);
+        add_product_in_parallel(job, remainders.view_mut(), -1.0, known.view(), old.view())?;
+        let mut new = free.slice_mut(s![..pivots.len(), ..]);
+        add_product_in_parallel(job, new.view_mut(), 1.0, whitening.view(), remainders.view())?;
+        for row in new.rows() {
+            ndarray::aview_mut1(&mut self.diagonal)
+                .zip_mut_with(&row, |d, entry| *d -= entry * entry);
+        }
+        // Negative entries are rounding, or a matrix that is not semidefinite: error either way.
+        let remainder = self.diagonal.iter().map(|d| d.abs()).sum::<f64>() / block.size() as f64;
+        self.history.push((rank + pivots.len(), remainder));
+        Ok(())
+    }
+}
+
+/// Up to `room` greedy Cholesky steps. Returns the pivots, and the inverse of their factor.
+fn eliminate(corner: Array2<f64>, room: usize) -> (Vec<usize>, Array2<f64>) {
+    let size = corner.nrows();
+    // Each row carries the combination of the original rows that it has become.
+    let mut rows = Array2::from_shape_fn((size, 2 * size), |(i, j)| {
+        if j < size { corner[[i, j]] } else { f64::from(j == size + i) }
+    });
+    let floor = corner.diag().fold(f64::EPSILON, |floor, d| floor.max(d / PIVOT_RANGE));
+    let (mut pivots, mut combinations) = (Vec::new(), Vec::new());
+    while pivots.len() < room {
+        let pivot = (0..size).max_by(|&a, &b| rows[[a, a]].total_cmp(&rows[[b, b]])).unwrap_or(0);
+        if rows[[pivot, pivot]] < floor {
+            break;
+        }
+        let step = &rows.row(pivot) / rows[[pivot, pivot]].sqrt();
+        for (mut row, &factor) in rows.rows_mut().into_iter().zip(&step) {
+            row.scaled_add(-factor, &step);
+        }
+        pivots.push(pivot);
+        combinations.push(step);
+    }
+    let shape = (pivots.len(), pivots.len());
+    let inverse = Array2::from_shape_fn(shape, |(i, j)| combinations[i][size + pivots[j]]);
+    (pivots, inverse)
+}

@@ -1,0 +1,197 @@
+//! Dense matrix products. Each entry is summed in one fixed order, whatever the thread count.
+
+use fearless_simd::{dispatch, prelude::*};
+use fearless_simd_macros::simd;
+use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
+
+use crate::{Job, Result, simd};
+
+/// The rows of a register tile. It is two vectors wide.
+const TILE_ROWS: usize = 6;
+/// A packed part of the right factor has this many rows and columns, to stay in the L2 cache.
+const DEPTH: usize = 256;
+const WIDTH: usize = 128;
+const PANEL: usize = WIDTH / 2;
+/// The rows of the result in one task: enough to pay for packing the right factor.
+pub const BAND: usize = 96;
+
+pub fn matrix(rows: usize, columns: usize, entries: Vec<f64>) -> Array2<f64> {
+    Array2::from_shape_vec((rows, columns), entries).expect("an entry for each place")
+}
+
+pub fn rows(matrix: &Array2<f64>) -> impl Iterator<Item = &[f64]> {
+    matrix.as_slice().expect("a matrix laid out by rows").chunks_exact(matrix.ncols().max(1))
+}
+
+/// `left · right`.
+pub fn product(job: &Job, left: ArrayView2<f64>, right: ArrayView2<f64>) -> Result<Array2<f64>> {
+    let mut out = Array2::zeros((left.nrows(), right.ncols()));
+    add_product_in_parallel(job, out.view_mut(), 1.0, left, right)?;
+    Ok(out)
+}
+
+/// The entries of a symmetric `left · right` on and below the diagonal, and some above it.
+pub fn lower_product(
+    job: &Job,
+    left: ArrayView2<f64>,
+    right: ArrayView2<f64>,
+) -> Result<Array2<f64>> {
+    let mut out = Array2::zeros((left.nrows(), right.ncols()));
+    // Narrow panels waste little above the diagonal, and `right` is still packed only once.
+    let panels =
+        out.axis_chunks_iter_mut(Axis(1), PANEL).zip(right.axis_chunks_iter(Axis(1), PANEL));
+    job.map(panels.enumerate(), |(panel, (out, right))| {
+        let below = s![panel * PANEL.., ..];
+        add_product(out.slice_move(below), 1.0, left.slice(below), right);
+        Ok(())
+    })?;
+    Ok(out)
+}
+
+/// [`add_product`], split along the longer side of the result.
+pub fn add_product_in_parallel(
+    job: &Job,
+    mut out: ArrayViewMut2<f64>,
+    scale: f64,
+    left: ArrayView2<f64>,
+    right: ArrayView2<f64>,
+) -> Result<()> {
+    let add = |(out, left, right)| {
+        add_product(out, scale, left, right);
+        Ok(())
+    };
+    let parts: Vec<_> = if out.nrows() > out.ncols() {
+        let bands = out.axis_chunks_iter_mut(Axis(0), BAND);
+        bands.zip(left.axis_chunks_iter(Axis(0), BAND)).map(|(o, l)| (o, l, right.view())).collect()
+    } else {
+        let bands = out.axis_chunks_iter_mut(Axis(1), WIDTH);
+        bands
+            .zip(right.axis_chunks_iter(Axis(1), WIDTH))
+            .map(|(o, r)| (o, left.view(), r))
+            .collect()
+    };
+    job.map(parts, add).map(drop)
+}
+
+/// `out += scale · left · right`. The rows of `out` must be contiguous.
+pub fn add_product(
+    mut out: ArrayViewMut2<f64>,
+    scale: f64,
+    left: ArrayView2<f64>,
+    right: ArrayView2<f64>,
+) {
+    assert_eq!((out.dim(), left.ncols()), ((left.nrows(), right.ncols()), right.nrows()));
+    let (mut packed_left, mut packed_right) = (Vec::new(), Vec::new());
+    let parts =
+        out.axis_chunks_iter_mut(Axis(1), WIDTH).zip(right.axis_chunks_iter(Axis(1), WIDTH));
+    for (mut out, right) in parts {
+        let terms =
+            left.axis_chunks_iter(Axis(1), DEPTH).zip(right.axis_chunks_iter(Axis(0), DEPTH));
+        for (left, right) in terms {
+            let scratch = (&mut packed_left, &mut packed_right);
+            dispatch!(simd::level(), simd => add_part(simd, out.view_mut(), scale, left, right, scratch));
+        }
+    }
+}
+
+/// Copies `matrix` into panels of `lanes` columns, each row after row, padded with zeros.
+#[inline(always)]
+fn pack(matrix: ArrayView2<f64>, lanes: usize, packed: &mut Vec<f64>) {
+    let (depth, width) = matrix.dim();
+    packed.resize(depth * width.next_multiple_of(lanes), 0.0);
+    let (origin, down, across) = (matrix.as_ptr(), matrix.strides()[0], matrix.strides()[1]);
+    // SAFETY: called only with `row < depth` and `column < width`.
+    let at = |row: usize, column: usize| unsafe {
+        *origin.offset(row as isize * down + column as isize * across)
+    };
+    for (panel, first) in packed.chunks_exact_mut(depth * lanes).zip((0..width).step_by(lanes)) {
+        let rows = panel.chunks_exact_mut(lanes).enumerate();
+        if first + lanes <= width && across == 1 {
+            for (row, slots) in rows {
+                // SAFETY: these entries are within the row, and next to each other.
+                let start = unsafe { origin.offset(row as isize * down).add(first) };
+                slots.copy_from_slice(unsafe { std::slice::from_raw_parts(start, lanes) });
+            }
+        } else if first + lanes <= width {
+            for (row, slots) in rows {
+                for (lane, slot) in slots.iter_mut().enumerate() {
+                    *slot = at(row, first + lane);
+                }
+            }
+        } else {
+            for (row, slots) in rows {
+                for (column, slot) in (first..).zip(slots) {
+                    *slot = if column < width { at(row, column) } else { 0.0 };
+                }
+            }
+        }
+    }
+}
+
+#[simd]
+fn add_part<S: Simd>(
+    simd: S,
+    mut out: ArrayViewMut2<f64>,
+    scale: f64,
+    left: ArrayView2<f64>,
+    right: ArrayView2<f64>,
+    (packed_left, packed_right): (&mut Vec<f64>, &mut Vec<f64>),
+) {
+    let (depth, lanes) = (right.nrows(), S::f64s::LEN);
+    pack(right, 2 * lanes, packed_right);
+    let strips = out.axis_chunks_iter_mut(Axis(0), TILE_ROWS);
+    for (mut out, left) in strips.zip(left.axis_chunks_iter(Axis(0), TILE_ROWS)) {
+        // Whole strips of contiguous rows are read in place.
+        let (origin, down, across) = if left.strides()[1] == 1 && left.nrows() == TILE_ROWS {
+            (left.as_ptr(), left.strides()[0], 1)
+        } else {
+            pack(left.t(), TILE_ROWS, packed_left);
+            (packed_left.as_ptr(), 1, TILE_ROWS)
+        };
+        let mut rows: [&mut [f64]; TILE_ROWS] = Default::default();
+        for (slot, row) in rows.iter_mut().zip(out.rows_mut()) {
+            *slot = row.into_slice().expect("contiguous rows");
+        }
+        for (index, panel) in packed_right.chunks_exact(depth * 2 * lanes).enumerate() {
+            let mut sums = [[S::f64s::splat(simd, 0.0); 2]; TILE_ROWS];
+            for (step, pair) in panel.chunks_exact(2 * lanes).enumerate() {
+                let low = S::f64s::from_slice(simd, &pair[..lanes]);
+                let high = S::f64s::from_slice(simd, &pair[lanes..]);
+                for (row, sums) in sums.iter_mut().enumerate() {
+                    // SAFETY: `origin` starts a strip of `TILE_ROWS` rows and `depth` columns.
+                    let factor = unsafe { *origin.add(step * across).offset(row as isize * down) };
+                    *sums = [low.mul_add(factor, sums[0]), high.mul_add(factor, sums[1])];
+                }
+            }
+            for (row, sums) in rows.iter_mut().zip(sums) {
+                for (half, sum) in sums.into_iter().enumerate() {
+                    let rest = row.get_mut((2 * index + half) * lanes..).unwrap_or_default();
+                    if let Some(slots) = rest.get_mut(..lanes) {
+                        (S::f64s::from_slice(simd, slots) + sum * scale).store_slice(slots);
+                    } else {
+                        let terms = (sum * scale).to_array();
+                        rest.iter_mut().zip(terms.as_ref()).for_each(|(slot, term)| *slot += term);
+                    }
+                }
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn products_match_in_every_layout() {
+        let job = Job::new().unwrap();
+        let fill =
+            |shape| Array2::from_shape_fn(shape, |(i, j)| ((i * 7 + j * j) % 11) as f64 - 5.0);
+        for (m, k, n) in [(1, 1, 1), (7, 3, 9), (13, 300, 131), (200, 5, 17), (4, 0, 3)] {
+            let (a, b, at, bt) = (fill((m, k)), fill((k, n)), fill((k, m)), fill((n, k)));
+            for (left, right) in [(a.view(), b.view()), (at.t(), b.view()), (a.view(), bt.t())] {
+                assert_eq!(product(&job, left, right).unwrap(), left.dot(&right));
+            }
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! The Renyi entropy of a product too large for its whole spectrum, with a bound on the error.
+
+use super::block::{Block, Variable, classes};
+use super::cholesky::{Factor, negligible};
+use super::eigen::eigenvalues;
+use super::{exact, stochastic};
+use crate::{Job, Result};
+
+/// Blocks up to this size are solved exactly.
+pub const EXACT_UP_TO: usize = 2048;
+/// Larger blocks must have low rank: each product with one would take minutes.
+const PROBED_UP_TO: usize = 200_000;
+/// The entries of a low-rank factor, 1 GiB, unless that would allow less than [`AMPLE_RANK`].
+const FACTOR_ENTRIES: usize = 1 << 27;
+const AMPLE_RANK: usize = 512;
+
+/// An entropy in nats. If `error` is not finite, neither may be used.
+#[derive(Debug, Clone, Copy)]
+pub struct Estimate {
+    pub value: f64,
+    pub error: f64,
+}
+
+/// `(x^(alpha - 1) - 1) / (alpha - 1)`, from `ln x`. It loses no digits as alpha nears 1.
+pub(super) fn power_log(log: f64, alpha: f64) -> f64 {
+    if alpha == 1.0 { log } else { ((alpha - 1.0) * log).exp_m1() / (alpha - 1.0) }
+}
+
+pub(super) fn power_log_inverse(value: f64, alpha: f64) -> f64 {
+    if alpha == 1.0 { value } else { ((alpha - 1.0) * value).ln_1p() / (alpha - 1.0) }
+}
+
+/// The entropy of orthogonal parts, each with a weight and an entropy of its own.
+fn mixture(parts: &[(f64, f64)], alpha: f64) -> f64 {
+    let total: f64 = parts.iter().map(|(weight, _)| weight).sum();
+    let log = |&(weight, entropy): &(f64, f64)| (weight / total).ln() - entropy;
+    let top = parts.iter().map(log).fold(f64::NEG_INFINITY, f64::max);
+    let terms = parts.iter().map(|part| part.0 / total * power_log(log(part) - top, alpha));
+    -top - power_log_inverse(terms.sum(), alpha)
+}
+
+/// The entropy of a block of this size with these eigenvalues.
+fn spectral(values: &[f64], size: usize, alpha: f64) -> f64 {
+    let floor = super::rounding(size, values);
+    let parts: Vec<_> =
+        values.iter().filter(|&&value| value > floor).map(|&value| (value, 0.0)).collect();
+    mixture(&parts, alpha)
+}
+
+/// The entropy of the product of all `variables`. Its error exceeds `tolerance` only if that is out
+/// of reach. A low-rank factor takes at most `memory` bytes.
+pub fn entropy(
+    job: &Job,
+    variables: &[Variable],
+    alpha: f64,
+    tolerance: f64,
+    memory: usize,
+) -> Result<Estimate> {
+    let classes = classes(variables, &Vec::from_iter(0..variables.len()));
+    let (small, large): (Vec<_>, Vec<_>) =
+        classes.iter().partition(|rows| rows.len() <= EXACT_UP_TO);
+    let block = |rows| Block::new(variables.iter().copied(), rows);
+    let reduced = job.map(&small, |rows| exact::reduce(job, &block(rows)?))?;
+    let spectra = small.iter().zip(eigenvalues(job, &reduced)?);
+    let mut parts: Vec<_> = spectra
+        .map(|(rows, values)| (rows.len() as f64, spectral(&values, rows.len(), alpha)))
+        .collect();
+    // A mixture moves no further than the part that moves most.
+    let mut error = 0.0f64;
+    for rows in large {
+        let estimate = approximate(job, &block(rows)?, alpha, tolerance, memory)?;
+        parts.push((rows.len() as f64, estimate.value));
+        error = if estimate.error.is_finite() { error.max(estimate.error) } else { f64::INFINITY };
+    }
+    Ok(Estimate { value: mixture(&parts, alpha), error })
+}
+
+fn approximate(
+    job: &Job,
+    block: &Block,
+    alpha: f64,
+    tolerance: f64,
+    memory: usize,
+) -> Result<Estimate> {
+    if block.is_flat() {
+        return Ok(Estimate { value: 0.0, error: 0.0 });
+    }
+    // A factor costs n r², and probing costs n², so the ranks worth having go with the root of n.
+    let n = block.size();
+    let affordable = (FACTOR_ENTRIES / n).max(AMPLE_RANK).min(memory / size_of::<f64>() / n);
+    let mut factor = Factor::new(n, (12 * n.isqrt()).min(affordable).max(1));
+    // Probing has use for a factor that misses its target: it takes out most of the noise.
+    let persist = n <= PROBED_UP_TO;
+    // The remainder that is likely to do: spread evenly, it adds n (remainder / n)^alpha.
+    let even = (tolerance / 12.0 / n as f64).powf(alpha.min(1.0).recip());
+    let mut target = (even * n as f64).max(negligible(n));
+    while factor.grow(job, block, target, persist)? {
+        // A small factor costs so little that it might as well be better than asked.
+        while factor.rank() < n.isqrt().min(AMPLE_RANK / 4) && target > negligible(n) {
+            target = (factor.remainder() / 16.0).max(negligible(n));
+            if !factor.grow(job, block, target, persist)? {
+                break;
+            }
+        }
+        let estimate = bounded(job, &factor, alpha)?;
+        if estimate.error <= tolerance || factor.remainder() <= negligible(n) {
+            return Ok(estimate);
+        }
+        target = (0.5 * factor.remainder() * tolerance / estimate.error).max(negligible(n));
+    }
+    if !persist {
+        return bounded(job, &factor, alpha);
+    }
+    stochastic::entropy(job, block, &factor, alpha, tolerance)
+}
+
+/// The middle of two sure bounds. The remainder can only raise the factor's eigenvalues: the entropy
+/// is least if all of it joins the largest, and greatest if it levels the smallest.
+fn bounded(job: &Job, factor: &Factor, alpha: f64) -> Result<Estimate> {
+    let n = factor.rows().ncols();
+    let missing = factor.remainder() * n as f64;
+    let mut values = eigenvalues(job, &[factor.core(job)?.reduce(job)?.0])?.remove(0);
+    values.resize(n, 0.0);
+    values.sort_by(f64::total_cmp);
+    let mut pooled = missing;
+    let levels = values.iter().zip(1..).map(|(value, count)| {
+        pooled += value;
+        pooled / f64::from(count)
+    });
+    let level = levels.fold(f64::INFINITY, f64::min);
+    let upper = spectral(&Vec::from_iter(values.iter().map(|value| value.max(level))), n, alpha);
+    values[n - 1] += missing;
+    let lower = spectral(&values, n, alpha);
+    Ok(Estimate { value: 0.5 * (lower + upper), error: 0.5 * (upper - lower).abs() })
+}
