@@ -1,1 +1,80 @@
-//! The edge routines.
+//! Dependence from an ensemble of hashed grids (after Noshad, Zeng and Hero 2019), in linear time.
+//!
+//! Rows stream through three steps: `column` gives each value a code on a lattice of normal scores,
+//! `grid` turns a row's codes into the key of its cell, and `counts` counts the keys. `family`
+//! chooses the grids. `ensemble` corrects each one for sparse cells (`entropy`) and for the cells'
+//! width (`sheppard`), and takes what is left to a width of zero (`extrapolation`).
+
+mod column;
+mod counts;
+mod ensemble;
+mod entropy;
+mod extrapolation;
+mod family;
+mod grid;
+mod layout;
+mod projection;
+mod search;
+mod sheppard;
+mod stream;
+#[cfg(test)]
+mod tests;
+
+pub use column::{Input, Source};
+pub use ensemble::Ensemble;
+pub use projection::project;
+
+use crate::{Error, Job, Result};
+use column::{Column, Sample};
+use layout::Layout;
+
+/// The rows from which quantiles, covariances and cell widths are taken.
+const SAMPLE_ROWS: usize = 1 << 15;
+/// A batch holds at most this many codes, to save coding a column again for each estimate.
+const HELD_CODES: usize = 1 << 26;
+
+/// One estimate: the total correlation of `variables`, given `given`, as indices of columns.
+pub struct Problem {
+    pub variables: Vec<Vec<usize>>,
+    pub given: Vec<usize>,
+}
+
+/// Solves each problem, in nats. None marks one whose cells are too sparse to mean anything.
+pub fn dependence(
+    job: &Job,
+    inputs: &[Input],
+    problems: &[Problem],
+    ensemble: &Ensemble,
+    seed: u64,
+) -> Result<Vec<Option<f64>>> {
+    let rows = common_rows(inputs)?;
+    let mut uses = vec![0; inputs.len()];
+    for problem in problems {
+        for &column in problem.variables.iter().flatten().chain(&problem.given) {
+            let unknown = || Error::Invalid(format!("there is no column {column}"));
+            *uses.get_mut(column).ok_or_else(unknown)? += 1;
+        }
+    }
+    let shared = uses.iter().filter(|&&uses| uses > 1).count();
+    let sample = Sample::new(rows, SAMPLE_ROWS, seed);
+    let columns = job.map(inputs.iter().zip(uses), |(&input, uses)| {
+        let mut column = Column::fit(input, &sample);
+        if uses > 1 && shared * rows <= HELD_CODES {
+            column.hold();
+        }
+        Ok(column)
+    })?;
+    job.map(problems, |problem| ensemble.estimate(job, Layout::new(&columns, problem), seed))
+}
+
+fn common_rows(inputs: &[Input]) -> Result<usize> {
+    let rows = inputs.first().map_or(0, |input| input.source.rows());
+    if rows == 0 || inputs.iter().any(|input| input.source.rows() != rows) {
+        return Err(Error::Invalid("the columns must have one length, of at least 1".into()));
+    }
+    if u32::try_from(rows).is_err() {
+        let message = format!("EDGE counts at most {} rows; got {rows}. Pass fewer", u32::MAX);
+        return Err(Error::Invalid(message));
+    }
+    Ok(rows)
+}

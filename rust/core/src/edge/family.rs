@@ -1,0 +1,117 @@
+//! Chooses the widths and offsets of an estimate's grids.
+
+use rand::{Rng, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+use super::column::{STEP, Sample};
+use super::counts::Counter;
+use super::grid::{Axis, Grid};
+use super::layout::Layout;
+use super::sheppard::Covariance;
+use crate::{Job, Result};
+
+/// The finest grid leaves at most this share of the rows alone in their cell. If cells of
+/// `MAX_WIDTH` normal scores leave more, no estimate is made.
+pub const MAX_ALONE: f64 = 0.35;
+const MAX_WIDTH: f64 = 1.5;
+/// Past this many rows, the occupied cells grow as their square root, which is the paper's rate.
+const MANY_ROWS: f64 = (1 << 17) as f64;
+/// Grids stop getting finer at about this many occupied cells, which bounds the memory.
+const MAX_OCCUPIED: f64 = (1 << 20) as f64;
+/// The most codes in a sample that tries out widths.
+const MAX_TRIAL_CODES: usize = 1 << 24;
+
+/// The grids of one estimate, which differ in width and in offset.
+pub struct Family<'a> {
+    layout: &'a Layout<'a>,
+    /// For each column, its width over the grid's, and its offset in the first grid.
+    stretches: Vec<f64>,
+    phases: Vec<f64>,
+}
+
+impl<'a> Family<'a> {
+    pub fn new(layout: &'a Layout<'a>, seed: u64) -> Self {
+        let mut rng = Xoshiro256PlusPlus::seed_from_u64(!seed);
+        let phase = |graded: bool| if graded { rng.random() } else { 0.0 };
+        let phases = layout.columns.iter().map(|column| column.is_graded()).map(phase).collect();
+        Self { layout, stretches: vec![1.0; layout.columns.len()], phases }
+    }
+
+    /// Narrows the cells along columns that the others predict well, at the same volume.
+    pub fn stretched(mut self, joint: &Covariance) -> Self {
+        let columns = &self.layout.columns;
+        let graded = || (0..columns.len()).filter(|&i| columns[i].is_graded());
+        graded().for_each(|i| self.stretches[i] = joint.spread(i).max(0.1).sqrt());
+        let log_volume: f64 = self.stretches.iter().map(|stretch| stretch.ln()).sum();
+        let typical = (log_volume / self.layout.dimension() as f64).exp();
+        graded().for_each(|i| self.stretches[i] /= typical);
+        self
+    }
+
+    pub fn grid(&self, width: f64, index: usize) -> Option<Grid> {
+        // Steps of sqrt(prime) spread the offsets evenly, in each column and between any two.
+        const PRIMES: [f64; 10] = [2.0, 3.0, 7.0, 5.0, 11.0, 13.0, 19.0, 29.0, 23.0, 31.0];
+        let mut graded = 0;
+        let axes = self.layout.columns.iter().enumerate().map(|(i, column)| {
+            let shift = self.phases[i] + index as f64 * PRIMES[graded % PRIMES.len()].sqrt();
+            graded += usize::from(column.is_graded());
+            Axis::new(column, width * self.stretches[i], shift.fract())
+        });
+        Grid::new(axes.collect())
+    }
+
+    /// The share of these rows that are alone at this width, and the number of occupied cells.
+    fn trial(&self, width: f64, codes: &[&[u32]]) -> (f64, usize) {
+        let rows = codes[0].len();
+        let Some(grid) = self.grid(width, 0) else { return (1.0, rows) };
+        let mut counter = Counter::new(&grid, rows / 2);
+        counter.add(&grid, codes);
+        let cells = counter.cells();
+        (cells.iter().filter(|cell| cell.count == 1).count() as f64 / rows as f64, cells.len())
+    }
+
+    /// The finest width for all rows, judged from some of them, and the cells that it will fill.
+    fn width_from(&self, codes: &[&[u32]]) -> Option<(f64, f64)> {
+        let dimension = self.layout.dimension() as f64;
+        // Past six columns, the correction for sparse cells errs on heavy tails.
+        let most_alone = MAX_ALONE * (6.0 / dimension).min(1.0).powf(2.5);
+        let (alone, mut occupied) = self.trial(MAX_WIDTH, codes);
+        if alone > most_alone {
+            return None;
+        }
+        // Sparse cells bias in proportion to the rows that are alone, and wide ones to their width.
+        let (mut fine, mut width) = (STEP, MAX_WIDTH);
+        for _ in 0..7 {
+            let middle = (fine * width).sqrt();
+            match self.trial(middle, codes) {
+                (alone, _) if alone > most_alone.min(middle * dimension / 2.0) => fine = middle,
+                (_, cells) => (width, occupied) = (middle, cells),
+            }
+        }
+        let occupied = occupied as f64;
+        let (rows, tried) = (self.layout.rows() as f64, codes[0].len() as f64);
+        let many = MANY_ROWS.clamp(tried, rows);
+        let more_cells = (many / tried).powf(dimension / (dimension + 1.0)) * (rows / many).sqrt();
+        let more_cells = more_cells.min((MAX_OCCUPIED / occupied).max(1.0));
+        let finer = (width / more_cells.powf(1.0 / dimension)).max(STEP);
+        if self.grid(finer / 1.1, 0).is_none() {
+            return Some((width, occupied));
+        }
+        Some((finer, occupied * more_cells))
+    }
+
+    /// Tries ever larger samples, since one may be too sparse where all the rows are not.
+    pub fn finest_width(&self, job: &Job, seed: u64) -> Result<Option<(f64, f64)>> {
+        let (columns, rows) = (&self.layout.columns, self.layout.rows());
+        let codes: Vec<&[u32]> = columns.iter().map(|column| &column.sample[..]).collect();
+        let (mut found, mut size) = (self.width_from(&codes), codes[0].len());
+        let most = rows.min(MAX_TRIAL_CODES / columns.len());
+        while found.is_none() && size < most {
+            size = most.min(8 * size);
+            let sample = Sample::new(rows, size, seed);
+            let codes = job.map(columns, |column| Ok(column.gather(&sample)))?;
+            found = self.width_from(&codes.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        }
+        Ok(found)
+    }
+}

@@ -1,0 +1,132 @@
+//! Sheppard's correction: what cells of a given width would hide if the scores were Gaussian.
+//!
+//! Cells at a random offset act like independent noise on each column. The covariance of the normal
+//! scores, within the classes of any labels, then gives the entropy that this noise adds.
+
+use super::column::{Column, STEP};
+use super::counts::Hashed;
+use super::grid::{Axis, Grid};
+
+/// The variance of the noise that has the effect of `axis` on this column.
+pub fn noise(column: &Column, axis: Axis) -> f64 {
+    if !column.is_graded() {
+        return 0.0;
+    }
+    let (mut within, mut mean, mut variance) = (0.0, 0.0, 0.0);
+    for codes in axis.cell_codes(column.codes) {
+        let (mut share, mut sum, mut squares) = (0.0, 0.0, 0.0);
+        for level in &column.levels[codes] {
+            share += level.share;
+            sum += level.share * level.score;
+            squares += level.share * level.score * level.score;
+        }
+        within += if share > 0.0 { squares - sum * sum / share } else { 0.0 };
+        mean += sum;
+        variance += squares;
+    }
+    within += column.merged * STEP * STEP / 12.0;
+    variance -= mean * mean;
+    let between = (variance - within).max(f64::EPSILON);
+    (within * variance / between).clamp(0.0, axis.width().powi(2) / 6.0)
+}
+
+/// The covariance of the graded columns among some, within the classes that the others define.
+pub struct Covariance {
+    graded: Vec<usize>,
+    /// Its lower triangle, in a square.
+    matrix: Vec<f64>,
+}
+
+/// The class of each of the sample's rows, and the number of classes.
+fn classes(columns: &[&Column]) -> Option<(Vec<u32>, usize)> {
+    let rows = columns.first()?.sample.len();
+    let grid = Grid::new(columns.iter().map(|column| Axis::new(column, 1.0, 0.0)).collect())?;
+    let mut numbers = Hashed::with_room(rows.min(grid.cells as usize));
+    let (mut of_row, mut count) = (Vec::with_capacity(rows), 0);
+    let codes: Vec<&[u32]> = columns.iter().map(|column| &column.sample[..]).collect();
+    grid.for_keys(&codes, |keys| {
+        for &key in keys {
+            let number = numbers.entry(key);
+            if *number == 0 {
+                count += 1;
+                *number = count;
+            }
+            of_row.push(*number - 1);
+        }
+    });
+    Some((of_row, count as usize))
+}
+
+/// The sample's scores, less the mean of their class.
+fn residuals(column: &Column, classes: Option<&(Vec<u32>, usize)>) -> Vec<f32> {
+    let scores = column.sample.iter().map(|&code| column.levels[code as usize].score);
+    let Some((of_row, count)) = classes else {
+        let mean: f64 = column.levels.iter().map(|level| level.share * level.score).sum();
+        return scores.map(|score| (score - mean) as f32).collect();
+    };
+    let mut sums = vec![(0.0, 0.0); *count];
+    for (score, &class) in scores.clone().zip(of_row) {
+        let (sum, rows) = &mut sums[class as usize];
+        (*sum, *rows) = (*sum + score, *rows + 1.0);
+    }
+    let means: Vec<f64> = sums.iter().map(|(sum, rows)| sum / rows).collect();
+    scores.zip(of_row).map(|(score, &class)| (score - means[class as usize]) as f32).collect()
+}
+
+fn dot(a: &[f32], b: &[f32]) -> f64 {
+    let mut sums = [0.0; 8];
+    for (a, b) in a.chunks(8).zip(b.chunks(8)) {
+        for ((sum, &a), &b) in sums.iter_mut().zip(a).zip(b) {
+            *sum += f64::from(a) * f64::from(b);
+        }
+    }
+    sums.iter().sum()
+}
+
+impl Covariance {
+    pub fn new(columns: &[&Column], members: impl Iterator<Item = usize>) -> Self {
+        let (graded, others): (Vec<_>, Vec<_>) = members.partition(|&i| columns[i].is_graded());
+        let classes = classes(&others.iter().map(|&i| columns[i]).collect::<Vec<_>>());
+        let scores: Vec<_> =
+            graded.iter().map(|&i| residuals(columns[i], classes.as_ref())).collect();
+        let spent = classes.map_or(1, |(_, count)| count);
+        let size = graded.len();
+        let mut matrix = vec![0.0; size * size];
+        for (i, row) in scores.iter().enumerate() {
+            for (j, other) in scores[..=i].iter().enumerate() {
+                matrix[i * size + j] = dot(row, other) / (row.len() - spent).max(1) as f64;
+            }
+            matrix[i * size + i] += columns[graded[i]].grain;
+        }
+        Self { graded, matrix }
+    }
+
+    /// Half the log determinant, with `noise(column)` added to the diagonal.
+    fn entropy(&self, noise: impl Fn(usize) -> f64) -> f64 {
+        let size = self.graded.len();
+        let mut matrix = self.matrix.clone();
+        let mut entropy = 0.0;
+        for (k, &column) in self.graded.iter().enumerate() {
+            let pivot = matrix[k * size + k] + noise(column);
+            entropy += pivot.ln() / 2.0;
+            for i in k + 1..size {
+                for j in k + 1..=i {
+                    matrix[i * size + j] -= matrix[i * size + k] * matrix[j * size + k] / pivot;
+                }
+            }
+        }
+        entropy
+    }
+
+    /// The entropy that noise of these variances, one for each column, adds.
+    pub fn blur(&self, noises: &[f64]) -> f64 {
+        self.entropy(|column| noises[column]) - self.entropy(|_| 0.0)
+    }
+
+    /// The standard deviation of a graded column, given all the others.
+    pub fn spread(&self, column: usize) -> f64 {
+        // Noise of variance 1 on this column alone multiplies the determinant by 1 + 1 / variance.
+        let blur = self.entropy(|other| f64::from(other == column)) - self.entropy(|_| 0.0);
+        (2.0 * blur).exp_m1().powf(-0.5)
+    }
+}
