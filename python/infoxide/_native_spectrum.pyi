@@ -12,7 +12,7 @@ NOT_SEMIDEFINITE: str
 
 def spectra(arguments: _Arguments, subsets: Sequence[Sequence[int]]) -> _Flat: ...
 def approximate_entropies(
-    arguments: _Arguments, alpha: float, tolerance: float, memory: int
+    arguments: _Arguments, alpha: float, tolerance: float
 ) -> list[tuple[float, float]]: ...
 
 @final

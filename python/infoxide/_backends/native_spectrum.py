@@ -9,8 +9,6 @@ from .. import _native
 from .native_gram import pack, values_of
 from .variable import Array, Subsets, Variable
 
-_FACTOR_BYTES = 1 << 32
-
 
 def arguments(variables: Sequence[Variable]) -> list[Any]:
     """Variables as the native module takes them, from arrays or CPU tensors."""
@@ -33,6 +31,6 @@ def approximate_entropy(
     variables: Sequence[Variable], alpha: float, tol: float
 ) -> tuple[Array, float]:
     """The joint entropy of each problem, and the largest error estimate among them."""
-    found = _native.approximate_entropies(arguments(variables), alpha, tol, _FACTOR_BYTES)
+    found = _native.approximate_entropies(arguments(variables), alpha, tol)
     values, errors = np.array(found).T
     return values.reshape(variables[0].points.shape[:-2]), float(errors.max())

@@ -52,14 +52,13 @@ fn approximate_entropies(
     arguments: Vec<Argument>,
     alpha: f64,
     tolerance: f64,
-    memory: usize,
 ) -> PyResult<Vec<(f64, f64)>> {
     let problems = problems(&arguments, &[])?;
-    // One at a time, since each may take all of `memory`.
+    // One at a time, since each may take gigabytes.
     call::run(py, LABEL, |job| {
         let estimates = problems
             .iter()
-            .map(|variables| spectrum::entropy(job, variables, alpha, tolerance, memory));
+            .map(|variables| spectrum::entropy(job, variables, alpha, tolerance));
         estimates.map(|estimate| estimate.map(|Estimate { value, error }| (value, error))).collect()
     })
 }

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 
 use super::eigen::Symmetric;
+use super::product::matrix;
 use crate::gram::{Kernel, SIDE, Sample, Tile, exp2};
 use crate::{Job, Result};
 
@@ -35,9 +36,9 @@ impl Variable<'_> {
         Ok(gram)
     }
 
-    fn points_at(&self, rows: impl Iterator<Item = usize>) -> Vec<f64> {
+    fn points_at(&self, rows: &[usize]) -> Vec<f64> {
         let Sample { points, dims, .. } = self.sample;
-        rows.flat_map(|row| &points[row * dims..][..dims]).copied().collect()
+        rows.iter().map(|row| &points[row * dims..][..dims]).collect::<Vec<_>>().concat()
     }
 }
 
@@ -50,17 +51,10 @@ pub fn classes(variables: &[Variable], subset: &[usize]) -> Vec<Vec<usize>> {
     rows.chunk_by(|&a, &b| key(a).eq(key(b))).map(<[_]>::to_vec).collect()
 }
 
-struct Gaussian<'a> {
-    variable: Variable<'a>,
-    /// The points of the block's rows.
-    points: Cow<'a, [f64]>,
-    kernel: Kernel<f64>,
-}
-
 /// The product of Gram matrices among the rows of one class. Its diagonal is 1.
 pub struct Block<'a> {
     rows: &'a [usize],
-    gaussians: Vec<Gaussian<'a>>,
+    gaussians: Vec<(Variable<'a>, Kernel<f64>)>,
     /// Each with the length of its rows.
     matrices: Vec<(&'a [f64], usize)>,
 }
@@ -83,10 +77,10 @@ impl<'a> Block<'a> {
                 let points = if rows.len() == variable.sample.len {
                     Cow::Borrowed(variable.sample.points)
                 } else {
-                    Cow::Owned(variable.points_at(rows.iter().copied()))
+                    Cow::Owned(variable.points_at(rows))
                 };
                 let kernel = Kernel::new(sample(&variable, &points), None, variable.bandwidth)?;
-                block.gaussians.push(Gaussian { variable, points, kernel });
+                block.gaussians.push((variable, kernel));
             }
         }
         Ok(block)
@@ -107,11 +101,11 @@ impl<'a> Block<'a> {
         for (i, mut strip) in (top / SIDE..).zip(out.axis_chunks_iter_mut(Axis(0), SIDE)) {
             let mut rows: Vec<_> =
                 strip.rows_mut().into_iter().filter_map(|r| r.into_slice()).collect();
-            if let Some((first, others)) = self.gaussians.split_first() {
+            if let Some(((_, first), others)) = self.gaussians.split_first() {
                 for (j, start) in (left / SIDE..).zip((0..rows[0].len()).step_by(SIDE)) {
-                    first.kernel.exponents(i, j, &mut tile);
-                    for other in others {
-                        other.kernel.exponents(i, j, &mut factor);
+                    first.exponents(i, j, &mut tile);
+                    for (_, other) in others {
+                        other.exponents(i, j, &mut factor);
                         let sums = tile.as_flattened_mut().iter_mut();
                         sums.zip(factor.as_flattened()).for_each(|(sum, term)| *sum += term);
                     }
@@ -133,15 +127,15 @@ impl<'a> Block<'a> {
     fn multiply_by_matrices(&self, row: usize, left: usize, entries: &mut [f64]) {
         let (own, columns) = (self.rows[row], &self.rows[left..]);
         let (before, after) = entries.split_at_mut(row.saturating_sub(left).min(entries.len()));
-        for &(matrix, n) in &self.matrices {
-            let line = &matrix[own * n..][..n];
+        for &(whole, n) in &self.matrices {
+            let line = &whole[own * n..][..n];
             if self.size() == n {
                 before.iter_mut().zip(&line[left..]).for_each(|(entry, factor)| *entry *= factor);
             } else {
                 before.iter_mut().zip(columns).for_each(|(entry, &column)| *entry *= line[column]);
             }
             for (entry, &column) in after.iter_mut().zip(&columns[before.len()..]) {
-                *entry *= matrix[column * n + own];
+                *entry *= whole[column * n + own];
             }
         }
     }
@@ -169,20 +163,24 @@ impl<'a> Block<'a> {
         Ok(triangle)
     }
 
-    /// Whole rows, by their places in the block.
-    pub fn select(&self, job: &Job, chosen: &[usize]) -> Result<Array2<f64>> {
-        let mut out = Array2::ones((chosen.len(), self.size()));
-        let mut factor = out.clone();
-        for Gaussian { variable, points, .. } in &self.gaussians {
-            let rows = variable.points_at(chosen.iter().map(|&row| self.rows[row]));
-            let (rows, columns) = (sample(variable, &rows), sample(variable, points));
-            let entries = factor.as_slice_mut().expect("a new array");
-            Kernel::new(rows, Some(columns), variable.bandwidth)?.matrix(job, entries)?;
-            out *= &factor;
+    /// The entries at any rows and columns, by their places in the block.
+    pub fn select(&self, job: &Job, rows: &[usize], columns: &[usize]) -> Result<Array2<f64>> {
+        let [rows, columns] = [rows, columns].map(|places| Vec::from_iter(places.iter().map(|&i| self.rows[i])));
+        let mut entries = vec![1.0; rows.len() * columns.len()];
+        let mut factors = entries.clone();
+        for (variable, _) in &self.gaussians {
+            let [rows, columns] = [&rows, &columns].map(|rows| variable.points_at(rows));
+            let (rows, columns) = (sample(variable, &rows), sample(variable, &columns));
+            Kernel::new(rows, Some(columns), variable.bandwidth)?.matrix(job, &mut factors)?;
+            entries.iter_mut().zip(&factors).for_each(|(entry, factor)| *entry *= factor);
         }
-        for (&row, entries) in chosen.iter().zip(out.rows_mut()) {
-            self.multiply_by_matrices(row, 0, entries.into_slice().expect("a new array"));
+        for &(whole, n) in &self.matrices {
+            for (&i, entries) in rows.iter().zip(entries.chunks_exact_mut(columns.len())) {
+                for (&j, entry) in columns.iter().zip(entries) {
+                    *entry *= whole[i.max(j) * n + i.min(j)];
+                }
+            }
         }
-        Ok(out)
+        Ok(matrix(rows.len(), columns.len(), entries))
     }
 }

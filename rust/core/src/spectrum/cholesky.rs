@@ -8,13 +8,15 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::block::Block;
 use super::eigen::Symmetric;
-use super::product::{BAND, add_product, add_product_in_parallel, lower_product};
+use super::product::{BAND, add_product, lower_product};
 use crate::gram::SIDE;
 use crate::{Job, Result};
 
 const SEED: u64 = 0x1f0c_401e_5c1e_a7b3;
 /// A round ends at a pivot this much smaller than its first, which keeps the steps stable.
 const PIVOT_RANGE: f64 = 32.0;
+/// The columns of the new rows in one task.
+const COLUMNS: usize = 512;
 
 pub struct Factor {
     /// Room for the largest rank. Pages that are never written cost nothing.
@@ -106,26 +108,30 @@ impl Factor {
         if candidates.is_empty() {
             return Ok(());
         }
-        let entries = block.select(job, &candidates)?;
         let (old, mut free) = self.rows.view_mut().split_at(Axis(0), rank);
-        let at_candidates = |rows: ArrayView2<f64>| {
-            Array2::from_shape_fn((rows.nrows(), candidates.len()), |(i, j)| {
-                rows[[i, candidates[j]]]
-            })
-        };
-        let (mut corner, known) = (at_candidates(entries.view()), at_candidates(old.view()));
-        add_product(corner.view_mut(), -1.0, known.t(), known.view());
+        let known = Array2::from_shape_fn((candidates.len(), rank), |(i, j)| old[[j, candidates[i]]]);
+        let mut corner = block.select(job, &candidates, &candidates)?;
+        add_product(corner.view_mut(), -1.0, known.view(), known.t());
         let (pivots, whitening) = eliminate(corner, free.nrows());
-
-        let mut remainders = entries.select(Axis(0), &pivots);
-        let known = known.t().select(Axis(0), &pivots);
-        add_product_in_parallel(job, remainders.view_mut(), -1.0, known.view(), old.view())?;
-        let mut new = free.slice_mut(s![..pivots.len(), ..]);
-        add_product_in_parallel(job, new.view_mut(), 1.0, whitening.view(), remainders.view())?;
-        for row in new.rows() {
-            ndarray::aview_mut1(&mut self.diagonal)
-                .zip_mut_with(&row, |d, entry| *d -= entry * entry);
+        if pivots.is_empty() {
+            return Ok(());
         }
+        let known = known.select(Axis(0), &pivots);
+        let pivots: Vec<_> = pivots.into_iter().map(|pivot| candidates[pivot]).collect();
+
+        let mut new = free.slice_mut(s![..pivots.len(), ..]);
+        let chunks = new.axis_chunks_iter_mut(Axis(1), COLUMNS).zip(self.diagonal.chunks_mut(COLUMNS));
+        job.map(chunks.enumerate(), |(chunk, (mut new, diagonal))| {
+            let columns = chunk * COLUMNS..chunk * COLUMNS + diagonal.len();
+            let mut remainders = block.select(job, &pivots, &Vec::from_iter(columns.clone()))?;
+            add_product(remainders.view_mut(), -1.0, known.view(), old.slice(s![.., columns]));
+            add_product(new.view_mut(), 1.0, whitening.view(), remainders.view());
+            let mut diagonal = ndarray::aview_mut1(diagonal);
+            for row in new.rows() {
+                diagonal.zip_mut_with(&row, |d, entry| *d -= entry * entry);
+            }
+            Ok(())
+        })?;
         // Negative entries are rounding, or a matrix that is not semidefinite: error either way.
         let remainder = self.diagonal.iter().map(|d| d.abs()).sum::<f64>() / block.size() as f64;
         self.history.push((rank + pivots.len(), remainder));

@@ -10,9 +10,11 @@ use crate::{Job, Result};
 pub const EXACT_UP_TO: usize = 2048;
 /// Larger blocks must have low rank: each product with one would take minutes.
 const PROBED_UP_TO: usize = 200_000;
-/// The entries of a low-rank factor, 1 GiB, unless that would allow less than [`AMPLE_RANK`].
+/// The entries of a low-rank factor, 1 GiB, or up to four times that to reach [`AMPLE_RANK`].
 const FACTOR_ENTRIES: usize = 1 << 27;
 const AMPLE_RANK: usize = 512;
+/// A factor with fewer entries takes milliseconds.
+const SMALL_FACTOR: usize = 1 << 19;
 
 /// An entropy in nats. If `error` is not finite, neither may be used.
 #[derive(Debug, Clone, Copy)]
@@ -48,13 +50,12 @@ fn spectral(values: &[f64], size: usize, alpha: f64) -> f64 {
 }
 
 /// The entropy of the product of all `variables`. Its error exceeds `tolerance` only if that is out
-/// of reach. A low-rank factor takes at most `memory` bytes.
+/// of reach.
 pub fn entropy(
     job: &Job,
     variables: &[Variable],
     alpha: f64,
     tolerance: f64,
-    memory: usize,
 ) -> Result<Estimate> {
     let classes = classes(variables, &Vec::from_iter(0..variables.len()));
     let (small, large): (Vec<_>, Vec<_>) =
@@ -68,7 +69,7 @@ pub fn entropy(
     // A mixture moves no further than the part that moves most.
     let mut error = 0.0f64;
     for rows in large {
-        let estimate = approximate(job, &block(rows)?, alpha, tolerance, memory)?;
+        let estimate = approximate(job, &block(rows)?, alpha, tolerance)?;
         parts.push((rows.len() as f64, estimate.value));
         error = if estimate.error.is_finite() { error.max(estimate.error) } else { f64::INFINITY };
     }
@@ -80,14 +81,13 @@ fn approximate(
     block: &Block,
     alpha: f64,
     tolerance: f64,
-    memory: usize,
 ) -> Result<Estimate> {
     if block.is_flat() {
         return Ok(Estimate { value: 0.0, error: 0.0 });
     }
     // A factor costs n r², and probing costs n², so the ranks worth having go with the root of n.
     let n = block.size();
-    let affordable = (FACTOR_ENTRIES / n).max(AMPLE_RANK).min(memory / size_of::<f64>() / n);
+    let affordable = (FACTOR_ENTRIES / n).max(AMPLE_RANK).min(4 * FACTOR_ENTRIES / n);
     let mut factor = Factor::new(n, (12 * n.isqrt()).min(affordable).max(1));
     // Probing has use for a factor that misses its target: it takes out most of the noise.
     let persist = n <= PROBED_UP_TO;
@@ -96,7 +96,7 @@ fn approximate(
     let mut target = (even * n as f64).max(negligible(n));
     while factor.grow(job, block, target, persist)? {
         // A small factor costs so little that it might as well be better than asked.
-        while factor.rank() < n.isqrt().min(AMPLE_RANK / 4) && target > negligible(n) {
+        while factor.rank() * n < SMALL_FACTOR && target > negligible(n) {
             target = (factor.remainder() / 16.0).max(negligible(n));
             if !factor.grow(job, block, target, persist)? {
                 break;
