@@ -12,7 +12,7 @@ from .call import Call
 from .memory import require_memory
 from .variable import Array, Subsets, Variable
 
-_AFFORDABLE = 8192  # up to this many rows, an exact spectrum stands in for a failed estimate
+_AFFORDABLE = 16_384  # up to this many rows, an exact spectrum stands in for a failed estimate
 _INDEFINITE = -1e-4  # an eigenvalue below this is not rounding, even in single precision
 _LEAST_ROUNDING = 16  # in units of epsilon times the largest eigenvalue
 
