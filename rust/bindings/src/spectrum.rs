@@ -56,9 +56,8 @@ fn approximate_entropies(
     let problems = problems(&arguments, &[])?;
     // One at a time, since each may take gigabytes.
     call::run(py, LABEL, |job| {
-        let estimates = problems
-            .iter()
-            .map(|variables| spectrum::entropy(job, variables, alpha, tolerance));
+        let estimates =
+            problems.iter().map(|variables| spectrum::entropy(job, variables, alpha, tolerance));
         estimates.map(|estimate| estimate.map(|Estimate { value, error }| (value, error))).collect()
     })
 }

@@ -165,7 +165,8 @@ impl<'a> Block<'a> {
 
     /// The entries at any rows and columns, by their places in the block.
     pub fn select(&self, job: &Job, rows: &[usize], columns: &[usize]) -> Result<Array2<f64>> {
-        let [rows, columns] = [rows, columns].map(|places| Vec::from_iter(places.iter().map(|&i| self.rows[i])));
+        let [rows, columns] =
+            [rows, columns].map(|places| Vec::from_iter(places.iter().map(|&i| self.rows[i])));
         let mut entries = vec![1.0; rows.len() * columns.len()];
         let mut factors = entries.clone();
         for (variable, _) in &self.gaussians {

@@ -109,7 +109,8 @@ impl Factor {
             return Ok(());
         }
         let (old, mut free) = self.rows.view_mut().split_at(Axis(0), rank);
-        let known = Array2::from_shape_fn((candidates.len(), rank), |(i, j)| old[[j, candidates[i]]]);
+        let known =
+            Array2::from_shape_fn((candidates.len(), rank), |(i, j)| old[[j, candidates[i]]]);
         let mut corner = block.select(job, &candidates, &candidates)?;
         add_product(corner.view_mut(), -1.0, known.view(), known.t());
         let (pivots, whitening) = eliminate(corner, free.nrows());
@@ -120,7 +121,8 @@ impl Factor {
         let pivots: Vec<_> = pivots.into_iter().map(|pivot| candidates[pivot]).collect();
 
         let mut new = free.slice_mut(s![..pivots.len(), ..]);
-        let chunks = new.axis_chunks_iter_mut(Axis(1), COLUMNS).zip(self.diagonal.chunks_mut(COLUMNS));
+        let chunks =
+            new.axis_chunks_iter_mut(Axis(1), COLUMNS).zip(self.diagonal.chunks_mut(COLUMNS));
         job.map(chunks.enumerate(), |(chunk, (mut new, diagonal))| {
             let columns = chunk * COLUMNS..chunk * COLUMNS + diagonal.len();
             let mut remainders = block.select(job, &pivots, &Vec::from_iter(columns.clone()))?;

@@ -51,12 +51,7 @@ fn spectral(values: &[f64], size: usize, alpha: f64) -> f64 {
 
 /// The entropy of the product of all `variables`. Its error exceeds `tolerance` only if that is out
 /// of reach.
-pub fn entropy(
-    job: &Job,
-    variables: &[Variable],
-    alpha: f64,
-    tolerance: f64,
-) -> Result<Estimate> {
+pub fn entropy(job: &Job, variables: &[Variable], alpha: f64, tolerance: f64) -> Result<Estimate> {
     let classes = classes(variables, &Vec::from_iter(0..variables.len()));
     let (small, large): (Vec<_>, Vec<_>) =
         classes.iter().partition(|rows| rows.len() <= EXACT_UP_TO);
@@ -76,12 +71,7 @@ pub fn entropy(
     Ok(Estimate { value: mixture(&parts, alpha), error })
 }
 
-fn approximate(
-    job: &Job,
-    block: &Block,
-    alpha: f64,
-    tolerance: f64,
-) -> Result<Estimate> {
+fn approximate(job: &Job, block: &Block, alpha: f64, tolerance: f64) -> Result<Estimate> {
     if block.is_flat() {
         return Ok(Estimate { value: 0.0, error: 0.0 });
     }
