@@ -63,6 +63,14 @@ def test_labels_matrices_tensors_and_batches_are_estimated_too():
     np.testing.assert_allclose(batch, exact, atol=1e-3)
 
 
+@pytest.mark.parametrize("labels", [np.zeros(N, bool), np.arange(N) % 2 == 0])
+def test_an_indefinite_matrix_is_refused(labels):
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], (N, N))
+    matrix = np.triu(signs, 1) + np.triu(signs, 1).T + np.eye(N)
+    with pytest.raises(ValueError, match="semidefinite"):
+        entropy(ix.kernel.precomputed(matrix), labels)
+
+
 def test_a_gaussian_sample_reaches_its_population_spectrum():
     # For unit variance and bandwidth the eigenvalues fall by this ratio (Mercer's expansion).
     ratio = (3 - math.sqrt(5)) / 2

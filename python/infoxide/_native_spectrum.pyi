@@ -8,6 +8,7 @@ _Arguments = Sequence[tuple[Any, NDArray[np.float64] | None]]
 _Flat = NDArray[np.float64]
 
 EXACT_UP_TO: int
+INDEFINITE: float
 NOT_SEMIDEFINITE: str
 
 def spectra(arguments: _Arguments, subsets: Sequence[Sequence[int]]) -> _Flat: ...

@@ -12,8 +12,6 @@ from .call import Call
 from .memory import require_memory
 from .variable import Array, Subsets, Variable
 
-_AFFORDABLE = 16_384  # up to this many rows, an exact spectrum stands in for a failed estimate
-_INDEFINITE = -1e-4  # an eigenvalue below this is not rounding, even in single precision
 _LEAST_ROUNDING = 16  # in units of epsilon times the largest eigenvalue
 
 
@@ -29,7 +27,7 @@ def unit_diagonal(call: Call, variable: Variable) -> Variable:
         )
     scales = diagonal**-0.5
     matrix = variable.matrix * scales[..., None] * scales[..., None, :]
-    if call.concrete and abs(matrix).max() > 1 - _INDEFINITE:
+    if call.concrete and abs(matrix).max() > 1 - _native.INDEFINITE:
         raise ValueError(_native.NOT_SEMIDEFINITE)
     # Only one triangle is read, so this shares the gradient between the two.
     return variable._replace(matrix=(matrix + matrix.swapaxes(-1, -2)) / 2)
@@ -75,7 +73,7 @@ def spectrum(call: Call, variables: Sequence[Variable], subsets: Subsets) -> Arr
     xp, n = call.xp, variables[0].n
     values = _eigenvalues(call, variables, subsets)
     precomputed = any(variable.matrix is not None for variable in variables)
-    if precomputed and call.concrete and (values < _INDEFINITE * n).any():
+    if precomputed and call.concrete and (values < _native.INDEFINITE * n).any():
         raise ValueError(_native.NOT_SEMIDEFINITE)
     rounding = max(n, _LEAST_ROUNDING) * xp.finfo(values.dtype).eps
     values = values * (values > rounding * xp.amax(call.detach(values), -1)[..., None])
@@ -136,9 +134,6 @@ def _estimate(
     values, error = native_spectrum.approximate_entropy(variables, alpha, share)
     if error <= share:
         return call.array(values), error
-    if n <= _AFFORDABLE:
-        shares = spectrum(call, variables, [list(range(len(variables)))])
-        return _renyi(call, shares, alpha)[..., 0], 0.0
     reached = f" (its error stays near {error:.2g})" if error < math.inf else ""
     raise ValueError(
         f"with {n:,} rows and alpha={alpha:g}, the spectrum is too spread out to estimate an "

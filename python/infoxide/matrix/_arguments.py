@@ -46,7 +46,7 @@ def groups_or_columns(xs: Sequence[Any], batched: bool) -> list[dict[str, Any]]:
     """As `groups`, but a lone sample stands for its columns, and a lone tuple for its members."""
     found = groups(xs)
     if len(found) == 1:
-        parts = found[0] if len(found[0]) > 1 else _columns(*found[0].values(), batched=batched)
+        parts = found[0] if len(found[0]) > 1 else _columns(next(iter(found[0].values())), batched)
         found = [{name: part} for name, part in parts.items()]
     if len(found) < 2:
         raise ValueError("x has a single column; pass several samples, or one of several columns")

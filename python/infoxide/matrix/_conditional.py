@@ -116,7 +116,8 @@ def _read(
                 "differ only in their number of rows"
             )
     pooled = call.xp.concatenate([call.xp.concatenate(parts, axis=-1) for parts in sets], axis=-2)
-    return call, pooled, *sets[0][0].shape[-2:]
+    rows, dims = sets[0][0].shape[-2:]
+    return call, pooled, rows, dims
 
 
 def _standardized(call: Call, points: Array) -> Array:

@@ -117,6 +117,7 @@ impl Decompositions {
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("EXACT_UP_TO", spectrum::EXACT_UP_TO)?;
+    module.add("INDEFINITE", spectrum::INDEFINITE)?;
     module.add("NOT_SEMIDEFINITE", spectrum::NOT_SEMIDEFINITE)?;
     module.add_class::<Decompositions>()?;
     module.add_function(wrap_pyfunction!(spectra, module)?)?;

@@ -13,8 +13,17 @@ pub use block::Variable;
 pub use exact::{Decomposition, Derivative, spectra};
 pub use renyi::{EXACT_UP_TO, Estimate, entropy};
 
+use crate::{Error, Result};
+
+/// An eigenvalue below this share of the trace is not rounding, even in single precision.
+pub const INDEFINITE: f64 = -1e-4;
 pub const NOT_SEMIDEFINITE: &str = "a precomputed matrix has a negative eigenvalue, so it is no \
     Gram matrix; pass the similarities of a positive semidefinite kernel, not distances";
+
+fn require_semidefinite(size: usize, values: &[f64]) -> Result<()> {
+    let fits = values.iter().all(|&value| value >= INDEFINITE * size as f64);
+    fits.then_some(()).ok_or_else(|| Error::Invalid(NOT_SEMIDEFINITE.into()))
+}
 
 /// Eigenvalues up to this, among those of a matrix of this size, are rounding errors.
 fn rounding(size: usize, values: &[f64]) -> f64 {

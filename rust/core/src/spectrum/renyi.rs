@@ -8,6 +8,8 @@ use crate::{Job, Result};
 
 /// Blocks up to this size are solved exactly.
 pub const EXACT_UP_TO: usize = 2048;
+/// So are blocks up to this size, in 1 GiB, if their estimate fails.
+const AFFORDABLE_UP_TO: usize = 1 << 14;
 /// Larger blocks must have low rank: each product with one would take minutes.
 const PROBED_UP_TO: usize = 200_000;
 /// The entries of a low-rank factor, 1 GiB, or up to four times that to reach [`AMPLE_RANK`].
@@ -16,7 +18,7 @@ const AMPLE_RANK: usize = 512;
 /// A factor with fewer entries takes milliseconds.
 const SMALL_FACTOR: usize = 1 << 19;
 
-/// An entropy in nats. If `error` is not finite, neither may be used.
+/// An entropy in nats, and a bound on its error.
 #[derive(Debug, Clone, Copy)]
 pub struct Estimate {
     pub value: f64,
@@ -49,24 +51,30 @@ fn spectral(values: &[f64], size: usize, alpha: f64) -> f64 {
     mixture(&parts, alpha)
 }
 
-/// The entropy of the product of all `variables`. Its error exceeds `tolerance` only if that is out
-/// of reach.
+/// The entropy of the product of all `variables`. If `tolerance` is out of reach, the value is NaN
+/// and the error is what was reached.
 pub fn entropy(job: &Job, variables: &[Variable], alpha: f64, tolerance: f64) -> Result<Estimate> {
     let classes = classes(variables, &Vec::from_iter(0..variables.len()));
-    let (small, large): (Vec<_>, Vec<_>) =
-        classes.iter().partition(|rows| rows.len() <= EXACT_UP_TO);
     let block = |rows| Block::new(variables.iter().copied(), rows);
-    let reduced = job.map(&small, |rows| exact::reduce(job, &block(rows)?))?;
-    let spectra = small.iter().zip(eigenvalues(job, &reduced)?);
-    let mut parts: Vec<_> = spectra
-        .map(|(rows, values)| (rows.len() as f64, spectral(&values, rows.len(), alpha)))
-        .collect();
-    // A mixture moves no further than the part that moves most.
-    let mut error = 0.0f64;
-    for rows in large {
-        let estimate = approximate(job, &block(rows)?, alpha, tolerance)?;
-        parts.push((rows.len() as f64, estimate.value));
-        error = if estimate.error.is_finite() { error.max(estimate.error) } else { f64::INFINITY };
+    let (mut parts, mut solved, mut error) = (Vec::new(), Vec::new(), 0.0f64);
+    for rows in &classes {
+        if rows.len() > EXACT_UP_TO {
+            let estimate = approximate(job, &block(rows)?, alpha, tolerance)?;
+            if estimate.error <= tolerance {
+                parts.push((rows.len() as f64, estimate.value));
+                // A mixture moves no further than the part that moves most.
+                error = error.max(estimate.error);
+                continue;
+            } else if rows.len() > AFFORDABLE_UP_TO {
+                return Ok(Estimate { value: f64::NAN, ..estimate });
+            }
+        }
+        solved.push(rows);
+    }
+    let reduced = job.map(&solved, |rows| exact::reduce(job, &block(rows)?))?;
+    for (rows, values) in solved.iter().zip(eigenvalues(job, &reduced)?) {
+        super::require_semidefinite(rows.len(), &values)?;
+        parts.push((rows.len() as f64, spectral(&values, rows.len(), alpha)));
     }
     Ok(Estimate { value: mixture(&parts, alpha), error })
 }

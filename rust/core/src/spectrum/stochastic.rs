@@ -13,7 +13,7 @@ use super::eigen::Eigenpairs;
 use super::lanczos::{Krylov, Operator, Rule};
 use super::product::product;
 use super::renyi::{Estimate, power_log, power_log_inverse};
-use crate::{Error, Job, Result};
+use crate::{Job, Result};
 
 const SEED: u64 = 0x5be7_c0a1_9d3e_42f1;
 const PROBES: usize = 48;
@@ -22,8 +22,6 @@ const MIN_STEPS: usize = 3;
 const MAX_STEPS: usize = 18;
 /// The error estimate allows for this many standard errors.
 const DEVIATIONS: f64 = 3.0;
-/// An eigenvalue below this share of the trace is not rounding, even in single precision.
-const INDEFINITE: f64 = -1e-4;
 
 /// What one set of probes has seen.
 struct Round {
@@ -71,9 +69,7 @@ pub fn entropy(
             }
             let surrogate = Rule::new(job, core.values.clone(), lift.view(), &coordinates)?;
             let bounds = krylov.rules(job)?;
-            if bounds[0].nodes.iter().any(|&node| node < INDEFINITE * n as f64) {
-                return Err(Error::Invalid(super::NOT_SEMIDEFINITE.into()));
-            }
+            super::require_semidefinite(n, &bounds[0].nodes)?;
             rounds.truncate(earlier);
             rounds.push(Round { bounds, surrogate });
             let Bracket { truncation, noise, .. } = bracket(&rounds, n, operator.squares, alpha);
