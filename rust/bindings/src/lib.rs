@@ -4,6 +4,7 @@ mod call;
 mod config;
 mod edge;
 mod gram;
+mod marginals;
 mod spectrum;
 
 use pyo3::prelude::*;
@@ -14,5 +15,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     gram::register(module)?;
     spectrum::register(module)?;
     edge::register(module)?;
+    marginals::register(module)?;
     Ok(())
 }

@@ -3,6 +3,7 @@
 pub mod edge;
 mod error;
 pub mod gram;
+pub mod marginals;
 pub mod simd;
 pub mod spectrum;
 pub mod threads;

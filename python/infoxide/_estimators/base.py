@@ -1,0 +1,81 @@
+"""What a method is, and the problems that it is given."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from .._inputs import Column, Kind, Options, Variable
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """Mutual information (two variables) or total correlation (more), given a third or nothing.
+
+    No column is constant, has missing values, or is still an undecided integer.
+    """
+
+    variables: tuple[Variable, ...]
+    given: Variable = ()
+
+    @property
+    def rows(self) -> int:
+        return len(self.variables[0][0])
+
+    def columns(self) -> Iterator[Column]:
+        for variable in (*self.variables, self.given):
+            yield from variable
+
+    def __str__(self) -> str:
+        names = [describe(variable) for variable in self.variables]
+        return " and ".join(names) if len(names) == 2 else f"{names[0]} to {names[-1]}"
+
+
+def describe(variable: Variable) -> str:
+    """A variable's name in messages: its column's, or else the argument's."""
+    return variable[0].name if len(variable) == 1 else variable[0].name.partition("[")[0]
+
+
+class Answer(NamedTuple):
+    """An estimate in nats, and the warnings that go with it if it is the one reported."""
+
+    value: float
+    warnings: tuple[str, ...] = ()
+
+
+class Method:
+    """An estimator with its options: a frozen dataclass that overrides what it can estimate."""
+
+    name: ClassVar[str]
+    #: The quantities that it estimates ("entropy", "mutual_info", "total_correlation",
+    #: "divergence"), and those of them that it estimates at `alpha != 1` too.
+    quantities: ClassVar[frozenset[str]]
+    renyi_quantities: ClassVar[frozenset[str]] = frozenset()
+    #: How it reads every integer column, if it can use only one kind.
+    integers: ClassVar[Kind | None] = None
+
+    def check(self, problem: Dependence, options: Options) -> None:
+        """Raise `Unanswerable` if `dependence` could not answer this problem."""
+
+    def dependence(self, problems: Sequence[Dependence], options: Options) -> list[Answer]:
+        """Answer many problems at once. They share `Column` objects where they share data."""
+        raise NotImplementedError
+
+    def entropy(self, x: Variable, options: Options) -> Answer:
+        raise NotImplementedError
+
+    def conditional_entropy(self, x: Variable, given: Variable, options: Options) -> Answer:
+        """H(x) - I(x; given), which leaves the units and ties of `given` out of the answer."""
+        if options.alpha != 1:
+            raise ValueError(f'method="{self.name}" has no conditional entropy at alpha != 1')
+        total = self.entropy(x, options)
+        varying = tuple(column for column in x if not column.is_constant)
+        if not varying:
+            return total
+        problem = Dependence((varying, given))
+        self.check(problem, options)
+        [shared] = self.dependence([problem], options)
+        return Answer(total.value - shared.value, total.warnings + shared.warnings)
+
+    def divergence(self, pooled: Variable, x_rows: int, options: Options) -> Answer:
+        """D(x || y), where x is the first `x_rows` rows of `pooled` and y the rest."""
+        raise NotImplementedError

@@ -1,0 +1,48 @@
+"""The one door for data. Nothing past it checks again.
+
+`read` turns any container into blocks of one dtype each. From those, `read_paired` gives the columns
+that population estimators take, and `read_points` the coordinates that kernels take.
+"""
+
+from .columns import Column, Variable, joint_codes, normal_scores, rank_together
+from .containers import Block, Kind, Labels, as_frame, is_tensor, labels, read
+from .options import NanPolicy, Options, Seed, check_choice, check_count, read_options
+from .samples import (
+    Unanswerable,
+    check_aligned,
+    check_rows,
+    column_names,
+    complete_rows,
+    read_paired,
+    read_points,
+    read_unpaired,
+)
+
+__all__ = [
+    "Block",
+    "Column",
+    "Kind",
+    "Labels",
+    "NanPolicy",
+    "Options",
+    "Seed",
+    "Unanswerable",
+    "Variable",
+    "as_frame",
+    "check_aligned",
+    "check_choice",
+    "check_count",
+    "check_rows",
+    "column_names",
+    "complete_rows",
+    "is_tensor",
+    "joint_codes",
+    "labels",
+    "normal_scores",
+    "rank_together",
+    "read",
+    "read_options",
+    "read_paired",
+    "read_points",
+    "read_unpaired",
+]

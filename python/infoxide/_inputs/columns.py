@@ -1,0 +1,143 @@
+"""A column of samples, with the forms of it that estimators share."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import _native
+from .containers import Block, Kind
+
+
+@dataclass(eq=False)
+class Column:
+    """A view of one column. Each derived form is made on first use, and kept."""
+
+    name: str  # as the caller would write it, for messages
+    values: NDArray[Any]
+    kind: Kind
+    missing: NDArray[np.bool_] | None = None
+    time_unit: np.dtype[Any] | None = None
+    _readings: dict[Kind, "Column"] = field(default_factory=dict, init=False, repr=False)
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Column, (self.name, self.values, self.kind, self.missing, self.time_unit)
+
+    @property
+    def is_labels(self) -> bool:
+        return self.kind is Kind.LABELS
+
+    def read_as(self, kind: Kind) -> "Column":
+        """The same values as another kind. Each call gives the same object."""
+        if kind is self.kind:
+            return self
+        if kind not in self._readings:
+            self._readings[kind] = replace(self, kind=kind)
+        return self._readings[kind]
+
+    def take(self, rows: NDArray[Any] | slice) -> "Column":
+        missing = None if self.missing is None else self.missing[rows]
+        kept = missing if missing is not None and missing.any() else None
+        return replace(self, values=self.values[rows], missing=kept)
+
+    @cached_property
+    def is_constant(self) -> bool:
+        values = self.values
+        return bool(
+            values[0] == values[-1]
+            and all((part == values[:1]).all() for part in (values[:64], values))
+        )
+
+    @cached_property
+    def _encoded(self) -> tuple[NDArray[np.uint32], int]:
+        if self.values.dtype.kind in "biuf":
+            return _native.encode(_sortable(self.values))
+        items = self.values.tolist()
+        code_of = {item: code for code, item in enumerate(dict.fromkeys(items))}
+        return np.fromiter(map(code_of.__getitem__, items), np.uint32, len(items)), len(code_of)
+
+    @property
+    def codes(self) -> NDArray[np.uint32]:
+        """Each row's class, numbered by first appearance, so that spelling does not matter."""
+        return self._encoded[0]
+
+    @property
+    def classes(self) -> int:
+        return self._encoded[1]
+
+    @cached_property
+    def ranks(self) -> "_native.Ranks":
+        """The order and ties of the values. Labels get an arbitrary order."""
+        return _native.rank([self._keys()])[0]
+
+    def _keys(self) -> NDArray[Any]:
+        if not self.is_labels:
+            return _sortable(self.values)
+        # Scrambled, since the order of first appearance follows whatever the rows are sorted by.
+        return _native.scramble(self.codes)
+
+    def floats(self) -> NDArray[np.float64]:
+        """The values as float64. Integers too large for that are taken from their minimum."""
+        return exact_floats(self.values)
+
+
+Variable = tuple[Column, ...]
+
+
+def _sortable(values: NDArray[Any]) -> NDArray[Any]:
+    """float64 or int64 values with the same order and ties."""
+    if values.dtype == np.uint64:
+        return (values ^ np.uint64(2**63)).view(np.int64)
+    return values.astype(np.float64 if values.dtype.kind == "f" else np.int64, copy=False)
+
+
+def exact_floats(values: NDArray[Any]) -> NDArray[np.float64]:
+    if values.dtype.kind in "iu" and max(-int(values.min()), int(values.max())) > 2**53:
+        values = (values - values.min(axis=0)).view(np.uint64)
+    return values.astype(np.float64, copy=False)
+
+
+def split(blocks: Iterable[Block]) -> Variable:
+    return tuple(
+        Column(
+            block.column_name(index),
+            values,
+            block.kind,
+            None
+            if block.missing is None or not block.missing[:, index].any()
+            else block.missing[:, index],
+            block.time_unit,
+        )
+        for block in blocks
+        for index, values in enumerate(block.values.T)
+    )
+
+
+def rank_together(columns: Iterable[Column]) -> None:
+    """Fill in `Column.ranks` for many columns at once, across the cores."""
+    pending = [column for column in dict.fromkeys(columns) if "ranks" not in vars(column)]
+    if pending:
+        ranked = _native.rank([column._keys() for column in pending])
+        for column, ranks in zip(pending, ranked, strict=True):
+            column.ranks = ranks
+
+
+def normal_scores(columns: Sequence[Column]) -> NDArray[np.float64]:
+    """The (n, d) matrix of `ndtri((midrank - 1/2) / n)`, in Fortran order. Ties stay tied."""
+    rank_together(columns)
+    return _native.normal_scores([column.ranks for column in columns]).T
+
+
+def joint_codes(columns: Sequence[Column]) -> Column:
+    """One label column whose classes are the distinct rows of `columns`."""
+    joint = columns[0].read_as(Kind.LABELS)
+    for column in columns[1:]:
+        pairs = joint.codes * np.int64(column.classes) + column.codes
+        joint = Column(f"{joint.name}, {column.name}", pairs, Kind.LABELS)
+    return joint

@@ -1,0 +1,244 @@
+"""From arrays, lists, frames and tensors to NumPy blocks that know what their values are."""
+
+import datetime
+import enum
+import math
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+MAX_ROWS = 2**31 - 1  # the core numbers rows with 32 bits
+
+
+class Kind(enum.Enum):
+    MEASUREMENT = enum.auto()
+    LABELS = enum.auto()
+    INTEGER = enum.auto()  # may be either
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Values that name classes, whatever their dtype. Made by `labels`."""
+
+    values: Any
+
+
+def labels(a: Any) -> Labels:
+    """Mark numbers as class labels, which have no order or distance.
+
+    Booleans, strings and categoricals are labels already.
+
+    Parameters
+    ----------
+    a : array_like, Series, DataFrame or tensor
+        One or several columns of labels.
+    """
+    return a if isinstance(a, Labels) else Labels(a)
+
+
+@dataclass(frozen=True)
+class Block:
+    """Columns of one dtype, as an (n, d) view of the caller's data where possible.
+
+    Measurements and integers have a real dtype; times are their int64 counts. Labels have any.
+    """
+
+    name: str
+    values: NDArray[Any]
+    kind: Kind
+    missing: NDArray[np.bool_] | None = None  # None where nothing is missing
+    time_unit: np.dtype[Any] | None = None
+
+    def column_name(self, index: int) -> str:
+        return self.name if self.values.shape[1] == 1 else f"{self.name}[:, {index}]"
+
+
+def is_tensor(data: Any) -> bool:
+    return "torch" in sys.modules and isinstance(data, sys.modules["torch"].Tensor)
+
+
+def as_frame(data: Any) -> Any:
+    """The narwhals DataFrame or Series around `data`, or None if it is neither."""
+    if isinstance(data, Labels):
+        return as_frame(data.values)
+    if isinstance(data, np.ndarray | list | tuple | Mapping) or is_tensor(data):
+        return None
+    import narwhals as nw
+
+    if nw.dependencies.is_pandas_like_dataframe(data) and not data.columns.is_unique:
+        twice = data.columns[data.columns.duplicated()][0]
+        raise ValueError(f"several columns are named {twice!r}; give each its own name")
+    frame = nw.from_native(data, allow_series=True, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise TypeError("found a lazy frame; call .collect() on it first")
+    return frame if isinstance(frame, nw.DataFrame | nw.Series) else None
+
+
+def read(data: Any, name: str, *, apart: bool = False) -> list[Block]:
+    """The blocks of the argument `name`. Missing values are marked; infinite ones are errors.
+
+    An integer array of several columns holds measurements, such as pixels, unless its columns are
+    to be taken `apart`.
+    """
+    if isinstance(data, Labels):
+        return [replace(block, kind=Kind.LABELS) for block in read(data.values, name)]
+    if isinstance(data, Mapping):
+        blocks = [block for key in data for block in read(data[key], f"{name}[{key!r}]")]
+    elif (frame := as_frame(data)) is None:
+        array = _as_array(data, name)
+        blocks = _read_array(array, name)
+        if array.dtype.kind in "iu" and array.size > len(array) and not apart:
+            blocks = [replace(blocks[0], kind=Kind.MEASUREMENT)]
+    elif len(frame.shape) == 1:
+        blocks = _read_series(frame, name)
+    else:
+        parts = zip(frame.columns, frame.iter_columns(), strict=True)
+        blocks = [block for key, part in parts for block in _read_series(part, f"{name}[{key!r}]")]
+    if not blocks:
+        raise ValueError(f"{name} has no columns")
+    return blocks
+
+
+def _as_array(data: Any, name: str) -> NDArray[Any]:
+    if is_tensor(data):
+        narrow = data.is_floating_point() and data.element_size() < 4  # NumPy has no bfloat16
+        return (data.float() if narrow else data).numpy(force=True)
+    if hasattr(data, "toarray"):
+        raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
+    if isinstance(data, np.ndarray):
+        return data if np.ma.isMaskedArray(data) else np.asarray(data)
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"{name} has rows of unequal length; pad or trim them") from error
+    # One string in a list would turn all its numbers into strings.
+    return np.asarray(data, dtype=object) if array.dtype.kind in "US" else array
+
+
+def _read_series(series: Any, name: str) -> list[Block]:
+    import narwhals as nw
+
+    dtype = series.dtype
+    missing = series.is_null().to_numpy() if series.null_count() else None
+    present = series if missing is None else series.drop_nulls()
+    if dtype == nw.Datetime and dtype.time_zone is not None:
+        present = present.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    values = present.to_numpy()
+    if missing is not None:
+        # Converting the whole series would turn integers and booleans into floats or objects.
+        whole = np.ma.masked_all((len(series), *values.shape[1:]), values.dtype)
+        whole.data[missing] = np.zeros((), values.dtype)
+        whole[~missing] = values
+        values = whole
+    return _read_array(values, name, are_labels=dtype in (nw.Categorical, nw.Enum, nw.String))
+
+
+def _read_array(array: NDArray[Any], name: str, *, are_labels: bool = False) -> list[Block]:
+    if array.ndim == 0:
+        found = type(array.item()).__name__
+        raise TypeError(f"{name} must be an array, list, frame or tensor of samples; got {found}")
+    if array.dtype.names:
+        return read({field: array[field] for field in array.dtype.names}, name)
+    if array.size == 0:
+        raise ValueError(f"{name} is empty: its shape is {array.shape}")
+    if len(array) > MAX_ROWS:
+        raise ValueError(f"{name} has {len(array):,} rows; the limit is {MAX_ROWS:,}, so subsample")
+    array = array.reshape(len(array), -1)
+    missing = None
+    if isinstance(array, np.ma.MaskedArray):
+        array, missing = array.data, np.ma.getmaskarray(array)
+    block = Block(name, array, Kind.LABELS, missing)
+    if array.dtype.kind in "OT" and not are_labels:
+        return [_read_objects(block, index) for index in range(array.shape[1])]
+    if not are_labels:
+        block = _read_numbers(block)
+    return [block if block.missing is None or block.missing.any() else replace(block, missing=None)]
+
+
+def _read_numbers(block: Block) -> Block:
+    values, missing, kind = block.values, block.missing, Kind.MEASUREMENT
+    if values.dtype.kind in "bUS":
+        return block
+    if values.dtype.kind not in "fiumM":
+        raise TypeError(
+            f"{block.name} has dtype {values.dtype}; pass real numbers or labels "
+            "(for complex numbers, the real and imaginary parts as two columns)"
+        )
+    if not (values.dtype.isnative and values.flags.aligned):
+        values = values.astype(values.dtype.newbyteorder("="))
+    absent = time_unit = None
+    if values.dtype.kind in "mM":
+        absent, time_unit, values = np.isnat(values), values.dtype, values.view(np.int64)
+    elif values.dtype.kind in "iu":
+        kind = Kind.INTEGER
+    elif not (math.isfinite(values.min()) and math.isfinite(values.max())):
+        absent = np.isnan(values)
+        infinite = ~absent & ~(np.abs(values) <= np.finfo(np.float64).max)
+        if missing is not None:
+            infinite &= ~missing
+        if infinite.any():
+            row, index = np.argwhere(infinite)[0]
+            raise ValueError(
+                f"{block.column_name(index)} is infinite at row {row}; clip it, or drop such rows"
+            )
+    if absent is not None:
+        missing = absent if missing is None else missing | absent
+    return Block(block.name, values, kind, missing, time_unit)
+
+
+def _is_missing(value: Any) -> bool:
+    unequal = value != value  # True for NaN and NaT; pandas' NA gives itself
+    return (
+        value is None or unequal is True or unequal is np.True_ or type(value).__name__ == "NAType"
+    )
+
+
+def _read_objects(block: Block, index: int) -> Block:
+    """A column of Python objects, as the dtype that its values share."""
+    name, values = block.column_name(index), block.values[:, index].astype(object, copy=False)
+    missing = np.zeros(len(values), bool) if block.missing is None else block.missing[:, index]
+    types = set(map(type, values[~missing]))
+    if not types <= {str, bool, int}:
+        missing = missing | np.fromiter(map(_is_missing, values), bool, len(values))
+        types = set(map(type, values[~missing]))
+    dtype = _shared_dtype(list(types), name)
+    typed = np.ma.MaskedArray(np.zeros(len(values), dtype), missing)
+    try:
+        present = values[~missing]
+        typed.data[~missing] = list(map(_in_utc, present)) if dtype == "M8[us]" else present
+    except OverflowError as error:
+        raise ValueError(
+            f"{name} holds integers beyond 64 bits; cast it to float or str"
+        ) from error
+    return _read_array(typed, name, are_labels=dtype == "O")[0]
+
+
+def _in_utc(time: Any) -> Any:
+    aware = getattr(time, "tzinfo", None) is not None
+    return time.astimezone(datetime.UTC).replace(tzinfo=None) if aware else time
+
+
+_OBJECT_DTYPES: dict[str, Any] = {
+    "O": str | bytes | bool | np.bool_ | enum.Enum,
+    "i8": Integral,
+    "f8": Real | Decimal,
+    "M8[us]": datetime.date | np.datetime64,
+    "m8[us]": datetime.timedelta,
+}
+
+
+def _shared_dtype(types: Sequence[type], name: str) -> str:
+    for dtype, family in _OBJECT_DTYPES.items():
+        if all(issubclass(found, family) for found in types):
+            return dtype
+    found = ", ".join(sorted(found.__name__ for found in types))
+    raise TypeError(
+        f"{name} holds objects of type {found}; cast it to float for measurements, "
+        "or to str for labels"
+    )

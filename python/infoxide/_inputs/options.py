@@ -1,0 +1,67 @@
+"""The keyword options that the public functions share."""
+
+import math
+import os
+import zlib
+from collections.abc import Collection
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+
+NanPolicy: TypeAlias = Literal["raise", "omit"]
+Seed: TypeAlias = "int | np.random.Generator | None"
+
+_SALT = 0x1F0_0C51DE  # users draw their data from seed 0 too
+
+
+@dataclass(frozen=True)
+class Options:
+    alpha: float
+    nats_per_unit: float
+    omit_missing: bool
+    seed: int  # salted, below 2**64
+
+    def generator(self, purpose: str) -> "np.random.Generator":
+        """A random stream of its own for each purpose."""
+        return np.random.default_rng([self.seed, zlib.crc32(purpose.encode())])
+
+
+def read_options(
+    *,
+    alpha: float = 1,
+    base: float | None = None,
+    nan_policy: NanPolicy = "raise",
+    rng: Seed = 0,
+) -> Options:
+    check_choice("nan_policy", nan_policy, ("raise", "omit"))
+    if not (isinstance(alpha, int | float | Real) and 0 < alpha < math.inf):
+        raise ValueError(f"alpha must be a finite number above 0; got {alpha!r}")
+    if base is not None and not (isinstance(base, Real) and 1 < float(base) < math.inf):
+        raise ValueError(f"base must be a number above 1, such as 2 for bits; got {base!r}")
+    nats_per_unit = 1.0 if base is None else math.log(base)
+    return Options(float(alpha), nats_per_unit, nan_policy == "omit", _read_seed(rng))
+
+
+def _read_seed(rng: Seed) -> int:
+    if rng is None:
+        return int.from_bytes(os.urandom(8))
+    if isinstance(rng, int | Integral):
+        return (check_count("rng", rng, minimum=0) ^ _SALT) % 2**64
+    if isinstance(rng, np.random.Generator):
+        return int(rng.integers(2**63))
+    raise TypeError(f"rng must be an int, a numpy.random.Generator or None; got {rng!r}")
+
+
+def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    if not isinstance(value, str | Integral | None) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")
+
+
+def check_count(name: str, value: Any, *, minimum: int = 1) -> int:
+    if isinstance(value, bool) or not isinstance(value, int | Integral):
+        raise TypeError(f"{name} must be an integer; got {value!r}")
+    if value < minimum:
+        raise ValueError(f"{name} must be at least {minimum}; got {value}")
+    return int(value)

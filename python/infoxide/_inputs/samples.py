@@ -1,0 +1,151 @@
+"""Several arguments read together: their lengths, indexes and missing values."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .columns import Column, Variable, exact_floats, joint_codes, split
+from .containers import Kind, Labels, as_frame, read
+
+
+class Unanswerable(ValueError):
+    """These columns cannot support an estimate. A batch call reports NaN, and goes on."""
+
+
+def _indexes(name: str, data: Any) -> Iterator[tuple[str, Any]]:
+    if isinstance(data, Labels):
+        yield from _indexes(name, data.values)
+    elif isinstance(data, Mapping):
+        for key, part in data.items():
+            yield from _indexes(f"{name}[{key!r}]", part)
+    elif hasattr(getattr(data, "index", None), "equals"):
+        yield name, data.index
+
+
+def check_aligned(arguments: Mapping[str, Any]) -> None:
+    """Rows are paired by position, which pandas users expect only where the indexes agree."""
+    found = [pair for name, data in arguments.items() for pair in _indexes(name, data)]
+    for name, index in found[1:]:
+        if not index.equals(found[0][1]):
+            raise ValueError(
+                f"{found[0][0]} and {name} have different indexes; align them first, "
+                "or pass .to_numpy() to pair the rows by position"
+            )
+
+
+def read_paired(arguments: Mapping[str, Any], *, apart: str | None = None) -> list[Variable]:
+    """The columns of arguments whose rows belong together. `given=None` has none.
+
+    Each column of the argument named `apart` is a variable of its own, so integers there may be
+    labels. Missing values remain: see `complete_rows`.
+    """
+    variables = []
+    for name, data in arguments.items():
+        blocks = [] if data is None and name == "given" else read(data, name, apart=name == apart)
+        variables.append(split(blocks))
+    first, *others = (column for variable in variables for column in variable)
+    for column in others:
+        if len(column) != len(first):
+            raise ValueError(
+                f"{first.name} has {len(first):,} rows but {column.name} has {len(column):,}; "
+                "the first axis must list the same samples"
+            )
+    check_aligned(arguments)
+    return variables
+
+
+def complete_rows(variables: Sequence[Variable], omit: bool) -> Sequence[Variable]:
+    """Drop the rows where any column is missing, or without `omit`, refuse them."""
+    gaps = [
+        (c.name, c.missing) for variable in variables for c in variable if c.missing is not None
+    ]
+    if not gaps:
+        return variables
+    if not omit:
+        name, missing = gaps[0]
+        raise ValueError(
+            f'{_describe_gaps(name, missing)}; pass nan_policy="omit" to skip such rows'
+        )
+    kept = ~np.logical_or.reduce([missing for _, missing in gaps])
+    return [tuple(column.take(kept) for column in variable) for variable in variables]
+
+
+def check_rows(variable: Variable) -> None:
+    """No method can estimate anything from fewer than two rows."""
+    if (rows := len(variable[0])) < 2:
+        raise Unanswerable(
+            f"{variable[0].name} has {rows} complete row{'s' * (rows != 1)}, too few for an "
+            "estimate; the first axis must list the samples"
+        )
+
+
+def _describe_gaps(name: str, missing: NDArray[np.bool_]) -> str:
+    return (
+        f"{name} has {missing.sum():,} missing or NaN values, the first at row {missing.argmax()}"
+    )
+
+
+def read_unpaired(x: Any, y: Any, omit: bool) -> tuple[Variable, int]:
+    """Two samples of the same columns, as x's rows above y's, and the number of x's rows.
+
+    Frames are matched by column name.
+    """
+    first, second = (complete_rows(read_paired({n: d}), omit)[0] for n, d in (("x", x), ("y", y)))
+    check_rows(first)
+    check_rows(second)
+    if len(first) != len(second):
+        raise ValueError(f"x has {len(first)} columns but y has {len(second)}; they must match")
+    names, other_names = column_names(x), column_names(y)
+    if names is not None and other_names is not None and names != other_names:
+        if set(names) != set(other_names) or len(names) != len(second):
+            raise ValueError(f"x has the columns {names} but y has {other_names}; they must match")
+        second = tuple(second[other_names.index(name)] for name in names)
+    return tuple(map(_stack, first, second)), len(first[0])
+
+
+def column_names(data: Any) -> list[Any] | None:
+    if isinstance(data, Mapping):
+        return list(data)
+    frame = as_frame(data)
+    return None if frame is None or len(frame.shape) == 1 else list(frame.columns)
+
+
+def _stack(x: Column, y: Column) -> Column:
+    kinds = {x.kind, y.kind} - {Kind.INTEGER} or {Kind.INTEGER}
+    if len(kinds) > 1:
+        marked, other = (x, y) if x.is_labels else (y, x)
+        raise TypeError(
+            f"{marked.name} holds labels but {other.name} measurements; they must match"
+        )
+    if (x.time_unit is None) != (y.time_unit is None):
+        raise TypeError(f"only one of {x.name} and {y.name} holds times; they must match")
+    numeric = x.values.dtype.kind in "biuf" and y.values.dtype.kind in "biuf"
+    parts = [c.values if c.time_unit is None else c.values.view(c.time_unit) for c in (x, y)]
+    values = np.concatenate(parts, dtype=None if numeric else object)
+    values = values if x.time_unit is None else values.view(np.int64)
+    return Column(f"{x.name} and {y.name}", values, kinds.pop())
+
+
+def read_points(data: Any, name: str) -> tuple[NDArray[np.float64], NDArray[np.uint32] | None]:
+    """The (n, d) measurements of an argument, and the joint class of its labels, if it has any.
+
+    For the measures that use the geometry as given, and so cannot try both readings of an integer.
+    """
+    blocks = read(data, name)
+    for block in blocks:
+        if block.kind is Kind.INTEGER:
+            raise TypeError(
+                f"{block.name} holds integers, which may be labels or measurements; "
+                "wrap it in ix.labels(...), or cast it to float"
+            )
+        if block.missing is not None:
+            raise ValueError(
+                f"{_describe_gaps(block.name, block.missing.any(axis=1))}; drop or fill those rows"
+            )
+    measured = [exact_floats(block.values) for block in blocks if block.kind is not Kind.LABELS]
+    marked = split(block for block in blocks if block.kind is Kind.LABELS)
+    if len(measured) != 1:
+        measured = [np.hstack([np.empty((len(blocks[0].values), 0)), *measured])]
+    return measured[0], joint_codes(marked).codes if marked else None

@@ -1,0 +1,137 @@
+//! Bindings that rank, code and score columns.
+
+use infoxide_core::marginals::{self, Keys, float_key, integer_key, untied_scores};
+use numpy::ndarray::{ArrayView1, s};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
+use pyo3::prelude::*;
+
+use crate::call::{run, values};
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Ranks>()?;
+    module.add_function(wrap_pyfunction!(rank, module)?)?;
+    module.add_function(wrap_pyfunction!(encode, module)?)?;
+    module.add_function(wrap_pyfunction!(scramble, module)?)?;
+    module.add_function(wrap_pyfunction!(normal_scores, module)?)?;
+    module.add_function(wrap_pyfunction!(repeated_rows, module)?)
+}
+
+/// A column of any stride.
+#[derive(FromPyObject)]
+enum Column<'py> {
+    Floats(PyReadonlyArray1<'py, f64>),
+    Integers(PyReadonlyArray1<'py, i64>),
+}
+
+enum View<'a> {
+    Floats(ArrayView1<'a, f64>),
+    Integers(ArrayView1<'a, i64>),
+}
+
+impl Column<'_> {
+    fn view(&self) -> View<'_> {
+        match self {
+            Self::Floats(array) => View::Floats(array.as_array()),
+            Self::Integers(array) => View::Integers(array.as_array()),
+        }
+    }
+}
+
+fn fill<T: Copy>(view: &ArrayView1<T>, start: usize, keys: &mut [u64], key: impl Fn(T) -> u64) {
+    let part = view.slice(s![start..start + keys.len()]);
+    numpy::ndarray::Zip::from(keys).and(part).for_each(|slot, &value| *slot = key(value));
+}
+
+impl Keys for View<'_> {
+    fn rows(&self) -> usize {
+        match self {
+            Self::Floats(view) => view.len(),
+            Self::Integers(view) => view.len(),
+        }
+    }
+
+    fn fill(&self, start: usize, keys: &mut [u64]) {
+        match self {
+            Self::Floats(view) => fill(view, start, keys, float_key),
+            Self::Integers(view) => fill(view, start, keys, integer_key),
+        }
+    }
+}
+
+#[pyclass(frozen, module = "infoxide._native")]
+pub struct Ranks(pub marginals::Ranks);
+
+pub fn borrow<'a>(columns: &'a [Bound<'_, Ranks>]) -> Vec<&'a marginals::Ranks> {
+    columns.iter().map(|ranks| &ranks.get().0).collect()
+}
+
+#[pymethods]
+impl Ranks {
+    #[getter]
+    fn levels(&self) -> usize {
+        self.0.levels()
+    }
+
+    #[getter]
+    fn fingerprint(&self) -> u64 {
+        self.0.fingerprint
+    }
+
+    fn order<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<u32>> {
+        PyArray1::from_slice(py, &self.0.order)
+    }
+
+    fn point_mass(&self) -> Option<(u32, usize)> {
+        marginals::point_mass(&self.0)
+    }
+}
+
+#[pyfunction]
+fn rank(py: Python<'_>, columns: Vec<Column<'_>>) -> PyResult<Vec<Ranks>> {
+    let views: Vec<_> = columns.iter().map(Column::view).collect();
+    run(py, "ranking", |job| job.map(&views, |view| marginals::Ranks::new(job, view).map(Ranks)))
+}
+
+#[pyfunction]
+fn encode<'py>(
+    py: Python<'py>,
+    column: Column<'_>,
+) -> PyResult<(Bound<'py, PyArray1<u32>>, usize)> {
+    let view = column.view();
+    let (codes, classes) = run(py, "coding labels", |job| marginals::encode(job, &view))?;
+    Ok((codes.into_pyarray(py), classes))
+}
+
+#[pyfunction]
+fn scramble<'py>(codes: PyReadonlyArray1<'py, u32>) -> PyResult<Bound<'py, PyArray1<i64>>> {
+    let keys = values(&codes)?.iter().map(|&code| marginals::scramble(code.into()) as i64);
+    Ok(PyArray1::from_iter(codes.py(), keys))
+}
+
+#[pyfunction]
+fn normal_scores<'py>(
+    py: Python<'py>,
+    columns: Vec<Bound<'py, Ranks>>,
+) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    let columns = borrow(&columns);
+    let n = columns.first().map_or(1, |ranks| ranks.rows());
+    let mut scores = vec![0.0; columns.len() * n];
+    run(py, "normal scores", |job| {
+        let untied = untied_scores(job, n)?;
+        job.map(columns.iter().zip(scores.chunks_mut(n)), |(ranks, scores)| {
+            let score = |level| match ranks.run(level) {
+                run if run.len() == 1 => untied[run.start],
+                _ => ranks.score(level),
+            };
+            ranks.by_row(score, scores);
+            Ok(())
+        })
+    })?;
+    scores.into_pyarray(py).reshape([columns.len(), n])
+}
+
+#[pyfunction]
+fn repeated_rows(py: Python<'_>, columns: Vec<Bound<'_, Ranks>>) -> usize {
+    let columns = borrow(&columns);
+    py.detach(|| marginals::repeated_rows(&columns))
+}

@@ -1,0 +1,76 @@
+//! A column's order and ties.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::sort::argsort;
+use super::{Keys, normal_quantile, scramble};
+use crate::{Job, Result};
+
+/// A level is a distinct value: a run of positions in `order`.
+pub struct Ranks {
+    /// The rows by ascending value. Tied rows keep their order.
+    pub order: Arc<Vec<u32>>,
+    /// Where each level starts, and then n. Empty if no values tie.
+    starts: Vec<u32>,
+    /// Equal for tied columns with equal ranks. 0 if no values tie.
+    pub fingerprint: u64,
+}
+
+impl Ranks {
+    pub fn new(job: &Job, column: &dyn Keys) -> Result<Self> {
+        let (order, tied) = argsort(job, column)?;
+        let ties = tied.iter().filter(|&&tied| tied).count();
+        let (mut starts, mut fingerprint) = (Vec::new(), 0u64);
+        if ties > 0 {
+            starts.resize(order.len() - ties + 1, 0);
+            let mut level = 0;
+            for ((position, &row), &tied) in (0..).zip(&order).zip(&tied) {
+                starts[level] = position;
+                level += usize::from(!tied);
+                fingerprint =
+                    fingerprint.wrapping_add(scramble((level as u64) << 32 | u64::from(row)));
+            }
+            starts[level] = order.len() as u32;
+        }
+        Ok(Self { order: Arc::new(order), starts, fingerprint })
+    }
+
+    pub fn rows(&self) -> usize {
+        self.order.len()
+    }
+
+    pub fn has_ties(&self) -> bool {
+        !self.starts.is_empty()
+    }
+
+    pub fn levels(&self) -> usize {
+        if self.has_ties() { self.starts.len() - 1 } else { self.rows() }
+    }
+
+    /// The positions that a level holds.
+    pub fn run(&self, level: usize) -> Range<usize> {
+        match self.starts.get(level..level + 2) {
+            Some(&[start, end]) => start as usize..end as usize,
+            _ => level..level + 1,
+        }
+    }
+
+    pub fn runs(&self) -> impl ExactSizeIterator<Item = Range<usize>> {
+        (0..self.levels()).map(|level| self.run(level))
+    }
+
+    /// The normal score of a level's mid-rank.
+    pub fn score(&self, level: usize) -> f64 {
+        let run = self.run(level);
+        normal_quantile(run.start + run.end, 2 * self.rows())
+    }
+
+    /// Writes `of_level(level)` at each row.
+    pub fn by_row<T: Copy>(&self, of_level: impl Fn(usize) -> T, rows: &mut [T]) {
+        for (level, run) in self.runs().enumerate() {
+            let value = of_level(level);
+            self.order[run].iter().for_each(|&row| rows[row as usize] = value);
+        }
+    }
+}

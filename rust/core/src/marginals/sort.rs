@@ -1,0 +1,230 @@
+//! A stable radix argsort of 64-bit keys.
+
+use crate::{Job, Result};
+
+/// Columns are cut into pieces of about this many keys, which sort within a core's cache.
+const PIECE: usize = 1 << 14;
+const DIGIT_BITS: u32 = 11;
+const DIGITS: usize = 1 << DIGIT_BITS;
+
+/// A column, as unsigned keys with the same order and ties.
+pub trait Keys: Sync {
+    fn rows(&self) -> usize;
+    /// The keys of the rows from `start` on.
+    fn fill(&self, start: usize, keys: &mut [u64]);
+}
+
+pub fn float_key(value: f64) -> u64 {
+    let bits = (value + 0.0).to_bits(); // -0.0 ties with 0.0
+    bits ^ (((bits as i64 >> 63) as u64) | 1 << 63)
+}
+
+pub fn integer_key(value: i64) -> u64 {
+    value as u64 ^ 1 << 63
+}
+
+impl Keys for &[f64] {
+    fn rows(&self) -> usize {
+        self.len()
+    }
+
+    fn fill(&self, start: usize, keys: &mut [u64]) {
+        keys.iter_mut().zip(&self[start..]).for_each(|(key, &value)| *key = float_key(value));
+    }
+}
+
+/// The rows in ascending order, and whether each ties with the one before it.
+pub fn argsort(job: &Job, column: &dyn Keys) -> Result<(Vec<u32>, Vec<bool>)> {
+    let n = column.rows();
+    let (mut order, mut tied) = (vec![0; n], vec![false; n]);
+    if n <= 3 * PIECE {
+        let mut keys = vec![0; n];
+        column.fill(0, &mut keys);
+        Sorter::default().sort(&keys, &mut order, &mut tied);
+        return Ok((order, tied));
+    }
+
+    let splitters = Splitters::sample(column);
+    let starts = (0..n).step_by(4 * PIECE);
+    let chunks =
+        job.map(starts, |start| Ok(splitters.deal(column, start, n.min(start + 4 * PIECE))))?;
+    let (mut order_left, mut tied_left) = (&mut order[..], &mut tied[..]);
+    let pieces = (0..splitters.0.len()).map(|piece| {
+        let len = chunks.iter().map(|chunk| chunk.range(piece).len()).sum();
+        let order = order_left.split_off_mut(..len).expect("the pieces add up to n");
+        (piece, order, tied_left.split_off_mut(..len).expect("the pieces add up to n"))
+    });
+    let scratch = <(Sorter, Vec<u64>, Vec<u32>)>::default;
+    job.map_with(pieces, scratch, |(sorter, keys, rows), (piece, order, tied)| {
+        keys.clear();
+        rows.clear();
+        for chunk in &chunks {
+            keys.extend_from_slice(&chunk.keys[chunk.range(piece)]);
+            rows.extend_from_slice(&chunk.rows[chunk.range(piece)]);
+        }
+        sorter.sort(keys, order, tied);
+        order.iter_mut().for_each(|index| *index = rows[*index as usize]);
+        Ok(())
+    })?;
+    Ok((order, tied))
+}
+
+/// The lowest key of each piece. Their number is a power of two.
+struct Splitters(Vec<u64>);
+
+/// Some consecutive rows, grouped by piece.
+struct Dealt {
+    keys: Vec<u64>,
+    rows: Vec<u32>,
+    starts: Vec<usize>,
+}
+
+impl Dealt {
+    fn range(&self, piece: usize) -> std::ops::Range<usize> {
+        self.starts[piece]..self.starts[piece + 1]
+    }
+}
+
+impl Splitters {
+    fn sample(column: &dyn Keys) -> Self {
+        const OVERSAMPLING: usize = 16;
+        let n = column.rows();
+        let pieces = (n / PIECE).next_power_of_two().min(1024);
+        let mut sample = vec![0; pieces * OVERSAMPLING];
+        for (i, key) in sample.chunks_mut(1).enumerate() {
+            column.fill((super::scramble(i as u64) % n as u64) as usize, key);
+        }
+        sample.sort_unstable();
+        let mut lowest: Vec<u64> = sample.into_iter().step_by(OVERSAMPLING).collect();
+        lowest[0] = 0;
+        // A key that fills several pieces gets one to itself, which then needs no sorting.
+        for i in (2..pieces).rev() {
+            if lowest[i] == lowest[i - 1]
+                && lowest.get(i + 1).is_none_or(|&next| next > lowest[i].saturating_add(1))
+            {
+                lowest[i] = lowest[i].saturating_add(1);
+            }
+        }
+        Self(lowest)
+    }
+
+    fn deal(&self, column: &dyn Keys, start: usize, end: usize) -> Dealt {
+        let mut keys = vec![0; end - start];
+        column.fill(start, &mut keys);
+        // One halving step at a time over many keys, so that the steps of different keys overlap.
+        let mut pieces = vec![0u16; keys.len()];
+        for (pieces, keys) in pieces.chunks_mut(512).zip(keys.chunks(512)) {
+            for step in (0..self.0.len().ilog2()).rev() {
+                for (piece, &key) in pieces.iter_mut().zip(keys) {
+                    *piece |= u16::from(self.0[usize::from(*piece | 1 << step)] <= key) << step;
+                }
+            }
+        }
+        let mut starts = vec![0; self.0.len() + 1];
+        pieces.iter().for_each(|&piece| starts[usize::from(piece) + 1] += 1);
+        (1..starts.len()).for_each(|piece| starts[piece] += starts[piece - 1]);
+        let mut next = starts.clone();
+        let mut dealt = Dealt { keys: vec![0; keys.len()], rows: vec![0; keys.len()], starts };
+        for ((&piece, &key), row) in pieces.iter().zip(&keys).zip(start as u32..) {
+            let at = &mut next[usize::from(piece)];
+            (dealt.keys[*at], dealt.rows[*at]) = (key, row);
+            *at += 1;
+        }
+        dealt
+    }
+}
+
+/// Scratch space. Each entry holds a key's leading bits above its index.
+#[derive(Default)]
+struct Sorter {
+    entries: Vec<u64>,
+    spare: Vec<u64>,
+}
+
+impl Sorter {
+    fn sort(&mut self, keys: &[u64], order: &mut [u32], tied: &mut [bool]) {
+        order.iter_mut().zip(0..).for_each(|(slot, index)| *slot = index);
+        self.refine(keys, order, tied);
+    }
+
+    /// Sorts `order` by the leading bits in which its keys differ, then each run by the next ones.
+    fn refine(&mut self, keys: &[u64], order: &mut [u32], tied: &mut [bool]) {
+        let key = |index: u32| keys[index as usize];
+        if order.len() <= 128 {
+            order.sort_by_key(|&index| key(index));
+            (1..order.len()).for_each(|i| tied[i] = key(order[i]) == key(order[i - 1]));
+            return;
+        }
+        let (low, high) =
+            order.iter().fold((u64::MAX, 0), |(low, high), &i| (low.min(key(i)), high.max(key(i))));
+        let bits = u64::BITS - (high - low).leading_zeros();
+        // Floats within a few binades are spread evenly enough for two digits.
+        let even = bits <= 54 && order.len() <= 4 * PIECE;
+        let dropped = bits.saturating_sub(if even { 2 * DIGIT_BITS } else { 32 });
+        self.entries.clear();
+        self.entries.extend(order.iter().map(|&i| (key(i) - low) >> dropped << 32 | u64::from(i)));
+        self.spare.resize(order.len(), 0);
+        for digit in 0..(bits - dropped).div_ceil(DIGIT_BITS) {
+            distribute(&self.entries, &mut self.spare, 32 + digit * DIGIT_BITS);
+            std::mem::swap(&mut self.entries, &mut self.spare);
+        }
+        order.iter_mut().zip(&self.entries).for_each(|(slot, &entry)| *slot = entry as u32);
+        for (tied, pair) in tied[1..].iter_mut().zip(self.entries.windows(2)) {
+            *tied = pair[0] >> 32 == pair[1] >> 32;
+        }
+        let mut start = 0;
+        while dropped > 0
+            && let Some(gap) = tied[start + 1..].iter().position(|&tied| tied)
+        {
+            start += gap;
+            let end = start + 1 + tied[start + 1..].iter().take_while(|&&tied| tied).count();
+            self.refine(keys, &mut order[start..end], &mut tied[start..end]);
+            start = end - 1;
+        }
+    }
+}
+
+/// One stable counting pass, by the digit at `shift`.
+fn distribute(from: &[u64], to: &mut [u64], shift: u32) {
+    let digit = |entry: u64| (entry >> shift) as usize % DIGITS;
+    let mut next = [0u32; DIGITS];
+    from.iter().for_each(|&entry| next[digit(entry)] += 1);
+    next.iter_mut().fold(0, |start, slot| start + std::mem::replace(slot, start));
+    for &entry in from {
+        let at = &mut next[digit(entry)];
+        to[*at as usize] = entry;
+        *at += 1;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::marginals::scramble;
+
+    #[test]
+    fn agrees_with_a_comparison_sort() {
+        let shapes: [fn(f64) -> f64; 5] = [
+            |u| u - 0.5,
+            |u| (40.0 * u).round() * -0.0f64.max(u - 0.3),
+            |u| (600.0 * (u - 0.5)).exp(),
+            |u| if u < 0.01 { 1e300 } else { 1e9 + u * 1e-4 },
+            |u| (u - 0.98).max(0.0),
+        ];
+        for n in [1, 100, 5_000, 200_000] {
+            for shape in shapes {
+                let values: Vec<f64> =
+                    (0..n).map(|i| shape(scramble(i) as f64 / u64::MAX as f64)).collect();
+                let (order, tied) = argsort(&Job::new().unwrap(), &&values[..]).unwrap();
+                let value = |row: u32| values[row as usize];
+                let mut expected: Vec<u32> = (0..n as u32).collect();
+                expected.sort_by(|&a, &b| value(a).partial_cmp(&value(b)).unwrap());
+                assert_eq!(order, expected);
+                assert!(
+                    (0..order.len())
+                        .all(|i| tied[i] == (i > 0 && value(order[i]) == value(order[i - 1])))
+                );
+            }
+        }
+    }
+}

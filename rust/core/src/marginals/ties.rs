@@ -1,0 +1,176 @@
+//! Ties: breaking them with noise, and telling rounding from point masses and copied rows.
+
+use std::sync::Arc;
+
+use rand::seq::SliceRandom;
+use rand::{Rng, SeedableRng};
+use rand_xoshiro::Xoshiro256PlusPlus;
+
+use super::{Ranks, scramble};
+use crate::{Job, Result};
+
+/// Ascending values, and the row of each.
+pub struct Spread {
+    pub sorted: Vec<f64>,
+    pub order: Arc<Vec<u32>>,
+}
+
+impl Spread {
+    /// Normal scores, with noise on tied values that is far narrower than the gaps between levels.
+    pub fn scores(job: &Job, ranks: &Ranks, seed: u64) -> Result<Self> {
+        Self::new(job, ranks, seed, |level| {
+            let score = ranks.score(level);
+            let half = jitter(ranks, level);
+            (score - half, score + half)
+        })
+    }
+
+    /// Ascending `levels` on a scale near 1, with noise as narrow as that of [`Spread::scores`].
+    pub fn jittered(job: &Job, ranks: &Ranks, levels: &[f64], seed: u64) -> Result<Self> {
+        Self::new(job, ranks, seed, |level| {
+            let (below, above) = gaps(levels, level);
+            let half = jitter(ranks, level).min(below.min(above) / 4.0);
+            (levels[level] - half, levels[level] + half)
+        })
+    }
+
+    /// Ascending `levels`, with each tied value spread over the step that it was rounded to.
+    pub fn unrounded(job: &Job, ranks: &Ranks, levels: &[f64], seed: u64) -> Result<Self> {
+        Self::new(job, ranks, seed, |level| {
+            // A gap much wider than the other one spans steps that happen to be empty.
+            let (below, above) = gaps(levels, level);
+            let step = |gap: f64, other: f64| if gap > 1.5 * other { other } else { gap };
+            let half = f64::from(ranks.run(level).len() > 1) / 2.0;
+            (levels[level] - half * step(below, above), levels[level] + half * step(above, below))
+        })
+    }
+
+    /// Draws each level's values uniformly from its `interval`, and deals them out at random.
+    fn new(
+        job: &Job,
+        ranks: &Ranks,
+        seed: u64,
+        interval: impl Fn(usize) -> (f64, f64),
+    ) -> Result<Self> {
+        let mut random = Xoshiro256PlusPlus::seed_from_u64(scramble(seed) ^ ranks.fingerprint);
+        let mut order = ranks.order.clone();
+        let mut sorted = vec![0.0; ranks.rows()];
+        let mut floor = f64::NEG_INFINITY; // keeps rounding from undoing the order
+        for (level, run) in ranks.runs().enumerate() {
+            let (low, high) = interval(level);
+            if run.len() == 1 {
+                floor = low.max(floor);
+                sorted[run.start] = floor;
+                continue;
+            }
+            if run.len() > 1000 {
+                job.check()?;
+            }
+            Arc::make_mut(&mut order)[run.clone()].shuffle(&mut random);
+            // Running sums of exponential gaps are sorted uniform draws.
+            let mut total = 0.0;
+            let mut advance = || {
+                total += random.sample::<f64, _>(rand_distr::Exp1);
+                total
+            };
+            sorted[run.clone()].fill_with(&mut advance);
+            let scale = (high - low) / advance();
+            sorted[run.clone()]
+                .iter_mut()
+                .for_each(|value| *value = floor.max(low + *value * scale));
+            floor = sorted[run.end - 1];
+        }
+        Ok(Self { sorted, order })
+    }
+}
+
+/// Half the width of a level's noise: 0.01 / n in all, or what its rows need to stay distinct.
+fn jitter(ranks: &Ranks, level: usize) -> f64 {
+    match ranks.run(level).len() {
+        1 => 0.0,
+        count => (0.005 / ranks.rows() as f64).max(count as f64 * 1e-13),
+    }
+}
+
+/// The distances to the levels below and above. An end level has one, which stands for both.
+fn gaps(levels: &[f64], level: usize) -> (f64, f64) {
+    let gap = |upper: usize| Some(levels.get(upper)? - levels.get(upper.checked_sub(1)?)?);
+    let (below, above) = (gap(level), gap(level + 1));
+    (below.or(above).unwrap_or(1.0), above.or(below).unwrap_or(1.0))
+}
+
+/// A row and the count of a value that is ten times as common as the values around it, if any.
+/// Masses of under one row in 1,000 are passed over: they cannot move an estimate.
+pub fn point_mass(ranks: &Ranks) -> Option<(u32, usize)> {
+    let count = |level| ranks.run(level).len();
+    let stands_out = |&level: &usize| {
+        let around = level.saturating_sub(2)..ranks.levels().min(level + 3);
+        count(level) * 1000 > ranks.rows()
+            && around.filter(|&other| other != level).all(|other| count(level) >= 10 * count(other))
+    };
+    let level = (0..ranks.levels()).find(stands_out)?;
+    Some((ranks.order[ranks.run(level).start], count(level)))
+}
+
+/// The number of rows that copy an earlier row, if rounding does not explain them; otherwise 0.
+///
+/// In the column with the most levels, rounding makes rows at the same level agree in the other
+/// columns about as often as rows at neighbouring levels do. Copies make them agree far more often.
+pub fn repeated_rows(columns: &[&Ranks]) -> usize {
+    let finest = (0..columns.len()).max_by_key(|&i| columns[i].levels()).expect("a column");
+    let (ranks, n) = (columns[finest], columns[finest].rows());
+    // Levels that hold many rows each are classes, and agreement within them is plain dependence.
+    if columns.len() < 2 || ranks.levels() * 50 > n * 49 || ranks.levels().pow(2) < 8 * n {
+        return 0;
+    }
+    let mut rest = vec![0u64; n];
+    for (_, column) in columns.iter().enumerate().filter(|&(i, _)| i != finest) {
+        for (level, run) in column.runs().enumerate() {
+            for &row in &column.order[run] {
+                rest[row as usize] = scramble(rest[row as usize]) ^ level as u64;
+            }
+        }
+    }
+    let mut rest: Vec<u64> = ranks.order.iter().map(|&row| rest[row as usize]).collect();
+    // Rows that agree with another one at their own level, and at the level below, with each level
+    // cut to a few rows, so that a point mass does not drown the others.
+    const FEW: usize = 8;
+    let (mut within, mut across) = (Tally::default(), Tally::default());
+    let mut previous: &[u64] = &[];
+    for run in ranks.runs() {
+        let here = &rest[run.start..run.end.min(run.start + FEW)];
+        for (i, value) in here.iter().enumerate() {
+            within.add(value, &here[..i]);
+            across.add(value, previous);
+        }
+        previous = here;
+    }
+    let (observed, expected) = (within.rate(), across.rate());
+    let noise = (expected / within.pairs.max(1) as f64).sqrt();
+    if observed <= 1.5 * expected + 5.0 * noise {
+        return 0;
+    }
+    let copies_in = |run: std::ops::Range<usize>| {
+        rest[run.clone()].sort_unstable();
+        rest[run].windows(2).filter(|pair| pair[0] == pair[1]).count()
+    };
+    let copies: usize = ranks.runs().map(copies_in).sum();
+    if copies * 50 > n { copies } else { 0 }
+}
+
+#[derive(Default)]
+struct Tally {
+    pairs: usize,
+    agreeing: usize,
+}
+
+impl Tally {
+    fn add(&mut self, value: &u64, others: &[u64]) {
+        self.pairs += others.len();
+        self.agreeing += others.iter().filter(|&other| other == value).count();
+    }
+
+    fn rate(&self) -> f64 {
+        self.agreeing as f64 / self.pairs.max(1) as f64
+    }
+}
