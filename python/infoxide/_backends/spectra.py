@@ -12,6 +12,7 @@ from .call import Call
 from .memory import require_memory
 from .variable import Array, Subsets, Variable
 
+_CHECKED_ROWS = 64
 _LEAST_ROUNDING = 16  # in units of epsilon times the largest eigenvalue
 
 
@@ -27,8 +28,13 @@ def unit_diagonal(call: Call, variable: Variable) -> Variable:
         )
     scales = diagonal**-0.5
     matrix = variable.matrix * scales[..., None] * scales[..., None, :]
-    if call.concrete and abs(matrix).max() > 1 - _native.INDEFINITE:
-        raise ValueError(_native.NOT_SEMIDEFINITE)
+    if call.concrete:
+        # Low-rank methods and order 2 never see the whole spectrum, so look at that of a few rows.
+        step = math.ceil(variable.n / _CHECKED_ROWS)
+        corner = call.detach(matrix)[..., ::step, ::step]
+        least = min(call.xp.linalg.eigvalsh(corner).min() / corner.shape[-1], 1 - abs(matrix).max())
+        if least < _native.INDEFINITE:
+            raise ValueError(_native.NOT_SEMIDEFINITE)
     # Only one triangle is read, so this shares the gradient between the two.
     return variable._replace(matrix=(matrix + matrix.swapaxes(-1, -2)) / 2)
 
