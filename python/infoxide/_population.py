@@ -15,7 +15,7 @@ from ._inputs import (
     read_unpaired,
 )
 from ._methods import read_method
-from ._readings import refuse_ids, settle, varying
+from ._readings import refuse_ids, settle, settle_given, varying
 from ._solve import report, solve
 
 
@@ -63,7 +63,7 @@ def entropy(
     method = read_method(method, "entropy", alpha)
     x, given = complete_rows(read_paired({"x": x, "given": given}), options.omit_missing)
     check_rows(x)
-    x, given = settle(x, method), settle(varying(given), method, jointly=True)
+    x, given = settle(x, method), settle_given(varying(given), method)
     refuse_ids(x + given)
     answer = method.conditional_entropy(x, given, options) if given else method.entropy(x, options)
     return report(answer, options)

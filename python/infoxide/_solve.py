@@ -2,11 +2,11 @@
 
 import sys
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from ._estimators import Answer, Dependence, Method, Unanswerable
 from ._inputs import Options, Variable, check_rows, complete_rows
-from ._readings import readings, refuse_ids
+from ._readings import Reader
 
 #: The variables whose dependence is wanted, and last, what is given.
 Question = Sequence[Variable]
@@ -22,27 +22,27 @@ def solve(
     questions: Iterable[Question], method: Method, options: Options
 ) -> list[Answer | Unanswerable]:
     """Each question's answer in nats, or the reason why it has none."""
-    posed = [_pose(question, method, options) for question in questions]
+    reader = Reader(method)
+    posed = [_pose(question, reader, method, options) for question in questions]
     problems = [problem for found in posed if isinstance(found, list) for problem in found]
     answers = iter(method.dependence(problems, options) if problems else ())
-    return [
-        max([next(answers) for _ in found], default=Answer(0.0))
-        if isinstance(found, list)
-        else found
-        for found in posed
-    ]
+    return [_best(found, answers) if isinstance(found, list) else found for found in posed]
 
 
-def _pose(question: Question, method: Method, options: Options) -> list[Dependence] | Unanswerable:
-    *variables, given = complete_rows(question, options.omit_missing)
+def _pose(
+    question: Question, reader: Reader, method: Method, options: Options
+) -> list[Dependence] | Unanswerable:
+    complete = complete_rows(question, options.omit_missing)
+    if complete is not question:
+        reader = Reader(method)  # no other question shares these rows
     try:
-        check_rows(variables[0])
+        check_rows(complete[0])
+        problems = reader.readings(complete[:-1], complete[-1])
     except Unanswerable as refusal:
         return refusal
     usable, refusals = [], []
-    for problem in readings(variables, given, method):
+    for problem in problems:
         try:
-            refuse_ids(problem.columns())
             method.check(problem, options)
             usable.append(problem)
         except Unanswerable as refusal:
@@ -50,11 +50,23 @@ def _pose(question: Question, method: Method, options: Options) -> list[Dependen
     return usable if usable or not refusals else refusals[0]
 
 
+def _best(
+    readings: list[Dependence], answers: Iterator[Answer | Unanswerable]
+) -> Answer | Unanswerable:
+    """The largest answer to one question's readings, which come next in `answers`."""
+    if len(readings) == 1:
+        return next(answers)
+    found = [next(answers) for _ in readings] or [Answer(0.0)]
+    answered = [answer for answer in found if isinstance(answer, Answer)]
+    return max(answered) if answered else found[0]
+
+
 def report(answer: Answer | Unanswerable, options: Options) -> float:
     """A single call's result in the caller's unit, with its warnings or its error."""
     if isinstance(answer, Unanswerable):
         raise answer
-    warn(answer.warnings)
+    if answer.warnings:
+        warn(answer.warnings)
     return float(answer.value) / options.nats_per_unit
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
-from .._inputs import Column, Kind, Options, Variable
+from .._inputs import Column, Kind, Options, Unanswerable, Variable
 
 
 @dataclass(frozen=True)
@@ -56,8 +56,13 @@ class Method:
     def check(self, problem: Dependence, options: Options) -> None:
         """Raise `Unanswerable` if `dependence` could not answer this problem."""
 
-    def dependence(self, problems: Sequence[Dependence], options: Options) -> list[Answer]:
-        """Answer many problems at once. They share `Column` objects where they share data."""
+    def dependence(
+        self, problems: Sequence[Dependence], options: Options
+    ) -> Sequence[Answer | Unanswerable]:
+        """Answer many problems at once. They share `Column` objects where they share data.
+
+        A refusal that `check` could not foresee takes the place of that problem's answer.
+        """
         raise NotImplementedError
 
     def entropy(self, x: Variable, options: Options) -> Answer:
@@ -74,6 +79,8 @@ class Method:
         problem = Dependence((varying, given))
         self.check(problem, options)
         [shared] = self.dependence([problem], options)
+        if isinstance(shared, Unanswerable):
+            raise shared
         return Answer(total.value - shared.value, total.warnings + shared.warnings)
 
     def divergence(self, pooled: Variable, x_rows: int, options: Options) -> Answer:

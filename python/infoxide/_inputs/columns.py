@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from .. import _native
 from .containers import Block, Kind
 
+_LONG, _GLIMPSE = 2**22, 2**20
+
 
 @dataclass(eq=False)
 class Column:
@@ -38,7 +40,7 @@ class Column:
         if kind is self.kind:
             return self
         if kind not in self._readings:
-            self._readings[kind] = replace(self, kind=kind)
+            self._readings[kind] = Column(self.name, self.values, kind, self.missing, self.time_unit)
         return self._readings[kind]
 
     def take(self, rows: NDArray[Any] | slice) -> "Column":
@@ -46,12 +48,23 @@ class Column:
         kept = missing if missing is not None and missing.any() else None
         return replace(self, values=self.values[rows], missing=kept)
 
+    @property
+    def glimpse(self) -> "Column":
+        """The column, or if it is very long, the same scattered rows of any column of its length."""
+        return self if len(self.values) <= _LONG else self._scattered
+
+    @cached_property
+    def _scattered(self) -> "Column":
+        # Jittered, since a plain stride would see one value of a periodic column.
+        step = len(self) // _GLIMPSE
+        jitter = np.random.default_rng(0).integers(step, size=_GLIMPSE)
+        return self.take(np.arange(_GLIMPSE) * len(self) // _GLIMPSE + jitter)
+
     @cached_property
     def is_constant(self) -> bool:
-        values = self.values
+        values, first = self.values, self.values[:1]
         return bool(
-            values[0] == values[-1]
-            and all((part == values[:1]).all() for part in (values[:64], values))
+            values[0] == values[-1] and (values[:64] == first).all() and (values == first).all()
         )
 
     @cached_property
