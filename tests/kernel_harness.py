@@ -48,7 +48,7 @@ class Measure:
     twice_differentiable: bool = True  # with backend="torch"
 
     def __call__(self, *samples, **options):
-        return self.function(*samples, **self.options, **options)
+        return self.function(*samples, **self.options | options)
 
     def samples(self, n, seed=0, widen=0):
         """Dependent samples, each with `widen` more columns than `dims` says."""

@@ -6,15 +6,19 @@ its `Variable`s. It then uses the call's primitives and `call.xp`, and so serves
 
 from .arguments import read_paired, read_two_samples
 from .call import Call
-from .variable import Array, Backend, Bandwidth, Precomputed, Variable
+from .logarithms import log_power_mean, log_power_mean_slopes
+from .variable import Array, Backend, Bandwidth, Means, Precomputed, Variable
 
 __all__ = [
     "Array",
     "Backend",
     "Bandwidth",
     "Call",
+    "Means",
     "Precomputed",
     "Variable",
+    "log_power_mean",
+    "log_power_mean_slopes",
     "read_paired",
     "read_two_samples",
 ]

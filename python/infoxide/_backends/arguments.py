@@ -1,12 +1,12 @@
 """Turns a measure's arguments into variables with their kernels."""
 
-import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from .._inputs import check_aligned, is_tensor
 from . import bandwidths
 from .call import Call
-from .samples import read_sample
+from .samples import read_sample, read_together, unwrapped
 from .variable import Bandwidth, Precomputed, Variable
 
 
@@ -28,13 +28,17 @@ def read_paired(
         raise ValueError(
             f"bandwidth has {len(choices)} entries, but needs one for each of {', '.join(samples)}"
         )
-    call, variables = _read(samples, choices, batched, backend, least, double)
-    for name, variable in zip(samples, variables):  # noqa: B905
+    call = _call(samples.values(), choices, backend)
+    read = {name: read_sample(call, name, data, batched) for name, data in samples.items()}
+    variables = _checked(call, read, least, double)
+    for name, variable in read.items():
         if variable.n != variables[0].n:
             raise ValueError(
                 f"{next(iter(samples))} has {variables[0].n} rows and {name} has {variable.n}; "
                 "they must be paired row by row"
             )
+    if call.concrete:
+        check_aligned(samples)
     for k, (points, _, codes, _) in enumerate(variables):
         if points.shape[-1]:
             width = bandwidths.choose(call, choices[k], points, variables)
@@ -57,7 +61,9 @@ def read_two_samples(
             "a divergence needs the kernel between x and y too, so it cannot take precomputed Gram "
             "matrices; pass the samples"
         )
-    call, (first, second) = _read({"x": x, "y": y}, [bandwidth], batched, backend, least, False)
+    call = _call((x, y), [bandwidth], backend)
+    first, second = read_together(call, x, y, batched)
+    first, second = _checked(call, {"x": first, "y": second}, least, double=False)
     if first.dims != second.dims or (first.codes is None) != (second.codes is None):
         raise ValueError(
             f"x has {_columns(first)} and y has {_columns(second)}; they must be samples of the "
@@ -69,36 +75,41 @@ def read_two_samples(
     if isinstance(bandwidth, str):
         pooled = call.xp.concatenate([first.points, second.points], axis=-2)
     width = bandwidths.choose(call, bandwidth, pooled)
-    return call, *(Variable(each.points, width, each.codes) for each in (first, second))
+    return (
+        call,
+        Variable(first.points, width, first.codes),
+        Variable(second.points, width, second.codes),
+    )
 
 
 def _columns(variable: Variable) -> str:
     return f"{variable.dims} measured columns" + ("" if variable.codes is None else " with labels")
 
 
-def _read(
-    samples: Mapping[str, Any],
-    choices: Iterable[Any],
-    batched: bool,
-    backend: str,
-    least: int,
-    double: bool,
-) -> tuple[Call, list[Variable]]:
-    torch: Any = sys.modules.get("torch")
-    held = [each.matrix if isinstance(each, Precomputed) else each for each in samples.values()]
-    tensors = [each for each in (*held, *choices) if torch and isinstance(each, torch.Tensor)]
-    call = Call(tensors, backend)
-    single = call.native and not double and call.dtype is not None and call.dtype.itemsize < 8
-    dtype = torch.float32 if single else call.double
-    variables = [read_sample(call, name, each, batched, dtype) for name, each in samples.items()]
-    for name, variable in zip(samples, variables, strict=True):
-        if variable.n < least:
+def _call(samples: Iterable[Any], choices: Iterable[Any], backend: str) -> Call:
+    """The call that the samples' tensors ask for or, if there are none, the bandwidths'."""
+    tensors = [each for each in map(unwrapped, samples) if is_tensor(each)]
+    return Call(tensors or [each for each in choices if is_tensor(each)], backend)
+
+
+def _checked(call: Call, read: Mapping[str, Variable], least: int, double: bool) -> list[Variable]:
+    """The variables as the call's arrays, all in one precision."""
+    leader, first = next(iter(read.items()))
+    single = call.native and call.tensors and not double
+    for name, (points, *_) in read.items():
+        *batch, n, dims = points.shape
+        if n < least:
+            raise ValueError(f"{name} has {n} rows, and this measure needs at least {least}")
+        if batch and batch[0] != len(first.points):
             raise ValueError(
-                f"{name} has {variable.n} rows, and this measure needs at least {least}"
+                f"{leader} has {len(first.points)} problems and {name} has {batch[0]}; with "
+                "batched=True the first axes must match"
             )
-        if variable.points.shape[:-2] != variables[0].points.shape[:-2]:
-            raise ValueError(
-                f"{next(iter(samples))} has {len(variables[0].points)} problems and {name} has "
-                f"{len(variable.points)}; with batched=True the first axes must match"
-            )
-    return call, variables
+        single = single and (not dims or points.itemsize < 8)
+    dtype = call.xp.float32 if single else call.double
+    return [
+        Variable(
+            call.array(points, dtype), 1.0, None if codes is None else call.array(codes), matrix
+        )
+        for points, _, codes, matrix in read.values()
+    ]

@@ -41,8 +41,8 @@ def _given(call: Call, choice: Any, batch: tuple[int, ...]) -> Array:
         raise TypeError(f"bandwidth must be a positive number, or {_RULES}; got {choice!r}")
     if tuple(choice.shape) not in ((), tuple(batch)):
         raise ValueError(
-            f"bandwidth has shape {tuple(choice.shape)}, but an array must hold one number, or with "
-            "batched=True one for each problem; use a tuple to give one for each variable"
+            f"bandwidth has shape {tuple(choice.shape)}, but an array must hold one number, or "
+            "with batched=True one for each problem; use a tuple to give one for each variable"
         )
     widths = call.array(choice, call.double)
     if call.concrete and not ((widths > 0) & (widths < math.inf)).all():
@@ -61,6 +61,14 @@ def _in_unit_box(call: Call, points: Array) -> tuple[Array, Array]:
 def _root(squares: Array) -> Array:
     """The square root, with a finite gradient at 0."""
     return (squares + (squares == 0)) ** 0.5 * (squares > 0)
+
+
+def standardized(call: Call, points: Array) -> Array:
+    """The columns with mean 0 and variance 1. A constant column becomes 0."""
+    columns, _ = _in_unit_box(call, points.swapaxes(-2, -1)[..., None])
+    deviations = columns[..., 0] - columns.mean(-2)
+    spread = _root((deviations * deviations).mean(-1))[..., None]
+    return (deviations / (spread + (spread == 0))).swapaxes(-2, -1)
 
 
 def _silverman(call: Call, points: Array) -> Array:

@@ -1,14 +1,17 @@
 """One call's choice of array library and backend, and the primitives that follow from it."""
 
-import math
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from .._extras import needs_extra
+from .._inputs import check_choice
 from . import native_gram
-from .variable import Array, Subsets, Variable
+from .variable import Array, Means, Subsets, Variable
 
 
 class Call:
@@ -21,60 +24,66 @@ class Call:
     tensors : bool
         Whether that is torch.
     native : bool
-        Whether the primitives run in Rust.
+        Whether Rust can be called directly: for arrays, and CPU tensors whose values can be read.
+    double : dtype
+        That of sums: float64, on every device that has it.
     concrete : bool
         Whether Python can read values, which it cannot under ``torch.compile`` or ``torch.func``.
     """
 
     xp: Any
+    device: Any
+    dtype: Any
+    double: Any
     _primitives: Any
 
     def __init__(self, tensors: Sequence[Array], backend: str) -> None:
-        if backend not in ("auto", "native", "torch"):
-            raise ValueError(f"backend must be 'auto', 'native' or 'torch'; got {backend!r}")
+        check_choice("backend", backend, ("auto", "native", "torch"))
         self.tensors = bool(tensors) or backend == "torch"
         self.native, self.concrete = not self.tensors, True
-        self.device, self.dtype = "cpu", None
+        self.device = self.dtype = None
+        self.double = np.float64
         self.xp, self._primitives = np, native_gram
         if self.tensors:
             self._use_torch(tensors, backend)
 
     def _use_torch(self, tensors: Sequence[Array], backend: str) -> None:
-        if not tensors:
+        if "torch" not in sys.modules:
             with needs_extra("torch", "backend='torch'"):
-                import torch
-        import torch
-
+                import_module("torch")
         from . import native_autograd, torch_gram
 
-        self.xp = torch
+        self.xp = sys.modules["torch"]
         self.concrete = torch_gram.values_are_readable()
-        if tensors:
-            self.device, self.dtype = torch_gram.placement(tensors)
-        reachable = self.concrete and all(tensor.is_cpu for tensor in tensors)
-        if backend == "native" and not reachable:
+        self.device, self.dtype = torch_gram.placement(tensors)
+        kind = self.device.type
+        self.double = self.xp.float32 if kind == "mps" else self.xp.float64
+        in_rust = kind == "cpu" and backend != "torch" and not torch_gram.is_transformed()
+        if backend == "native" and not in_rust:
             raise ValueError(
-                "backend='native' needs CPU tensors, outside torch.compile and torch.func; "
-                "use backend='auto'"
+                "backend='native' needs CPU tensors, outside torch.func; use backend='auto'"
             )
-        self.native = reachable and backend != "torch"
+        self.native = in_rust and self.concrete
         self._primitives = native_autograd if self.native else torch_gram
+        if in_rust and not self.concrete:
+            from . import native_compiled
 
-    @property
-    def double(self) -> Any:
-        """The dtype of sums: float64, on every device that has it."""
-        return self.xp.float32 if str(self.device).startswith("mps") else self.xp.float64
+            self._primitives = native_compiled
 
     def array(self, values: Array, dtype: Any = None) -> Array:
         """`values` as one of this call's arrays. A tensor keeps its gradient."""
         if not self.tensors:
             return np.asarray(values, dtype)
         if isinstance(values, self.xp.Tensor):
-            return values if dtype is None or values.dtype == dtype else values.to(dtype)
-        return self.xp.tensor(np.ascontiguousarray(values), dtype=dtype, device=self.device)
+            fits = dtype in (None, values.dtype) and values.device == self.device
+            return values if fits else values.to(self.device, dtype)
+        return self.xp.tensor(np.asarray(values, order="C"), dtype=dtype, device=self.device)
 
     def detach(self, values: Array) -> Array:
         return values.detach() if self.tensors else values
+
+    def no_gradients(self) -> AbstractContextManager[Any]:
+        return self.xp.no_grad() if self.tensors else nullcontext()
 
     def result(self, values: Array) -> Array:
         """What the caller gets: a tensor in the arguments' dtype, or else a float or an array."""
@@ -82,16 +91,6 @@ class Call:
             return self.array(values, self.dtype)
         values = np.asarray(values, np.float64)
         return float(values) if values.ndim == 0 else values
-
-    def log_mean_exp(self, values: Array) -> Array:
-        """The logarithm of the mean of exp(`values`) over the last axis."""
-        if self.tensors:
-            total = values.logsumexp(-1)
-        else:
-            peak = np.nan_to_num(values.max(-1, keepdims=True))
-            with np.errstate(divide="ignore", over="ignore"):
-                total = np.log(np.exp(values - peak).sum(-1)) + peak[..., 0]
-        return total - math.log(values.shape[-1])
 
     def median_distance(self, points: Array) -> Array:
         """The lower median of the non-zero distances, or 0. Differentiable through its pair."""
@@ -119,9 +118,7 @@ class Call:
         `columns` has a variable for each of `rows`. None means the rows, at half the cost. With
         `skip_diagonal`, row i leaves out column i. Memory is linear in n, forward and backward.
         """
-        if any(variable.matrix is not None for variable in rows):
-            return self._dense_row_means(rows, subsets, skip_diagonal)
-        return self._primitives.row_means(rows, columns, subsets, skip_diagonal, False)
+        return self._means(Means(rows, columns, subsets, skip_diagonal))
 
     def log_row_means(
         self,
@@ -134,21 +131,41 @@ class Call:
 
         A row that shares its label with no column gets -inf, and no gradient.
         """
-        if all(variable.matrix is None for variable in rows):
-            return self._primitives.row_means(rows, columns, subsets, skip_diagonal, True)
-        means = self._dense_row_means(rows, subsets, skip_diagonal)
-        if self.concrete and not (means > 0).all():
+        return self._means(Means(rows, columns, subsets, skip_diagonal, log=True))
+
+    def reduce(
+        self,
+        terms: Sequence[Means],
+        formula: Callable[..., Array],
+        slopes: Callable[..., Sequence[Array]],
+    ) -> Array:
+        """`formula` of the terms' row means, which gives one number for each problem.
+
+        `slopes` gives its derivatives by each term's means, from NumPy arrays. The native backend
+        then runs both in NumPy as a single autograd step, which halves the time of a small batch.
+        """
+        if self.native and self.tensors and not any(map(_is_dense, terms)):
+            return self._primitives.reduce(terms, formula, slopes)
+        return formula(*[self._means(term) for term in terms])
+
+    def _means(self, term: Means) -> Array:
+        if not _is_dense(term):
+            return self._primitives.row_means(term)
+        grams = [self.array(self.gram(variable), self.double) for variable in term.rows]
+        sums = []
+        for first, *others in term.subsets:
+            product = grams[first]
+            for other in others:
+                product = product * grams[other]
+            sums.append(product.sum(-1) - term.skip_diagonal * product.diagonal(0, -2, -1))
+        means = self.xp.stack(sums) / (term.rows[0].n - term.skip_diagonal)
+        if term.log and self.concrete and not (means > 0).all():
             raise ValueError(
                 "this measure takes logarithms of a precomputed Gram matrix's row means, and some "
                 "are not positive; use a kernel with positive values"
             )
-        return self.xp.log(means)
+        return self.xp.log(means) if term.log else means
 
-    def _dense_row_means(self, rows: Sequence[Variable], subsets: Subsets, skip: bool) -> Array:
-        grams = [self.array(self.gram(variable), self.double) for variable in rows]
-        means = []
-        for first, *others in subsets:
-            product = math.prod((grams[k] for k in others), start=grams[first])
-            sums = product.sum(-1) - product.diagonal(0, -2, -1) if skip else product.sum(-1)
-            means.append(sums / (rows[0].n - skip))
-        return self.xp.stack(means)
+
+def _is_dense(term: Means) -> bool:
+    return any(variable.matrix is not None for variable in term.rows)

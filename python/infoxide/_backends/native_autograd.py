@@ -1,6 +1,7 @@
 """The kernel primitives in Rust, forward and backward, on CPU tensors."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,9 @@ from torch import Tensor
 from .. import _native
 from . import native_gram
 from .native_gram import nearest, values_of
-from .variable import Array, Subsets, Variable
+from .variable import Array, Means, Variable
 
-__all__ = ["gram", "median_distance", "nearest", "row_means"]
+__all__ = ["gram", "median_distance", "nearest", "reduce", "row_means"]
 
 
 def first_derivative_only() -> None:
@@ -32,36 +33,33 @@ def leaves(rows: Variable, columns: Variable | None = None) -> tuple[Any, Any, A
 
 def gradients(inputs: Sequence[Any], derivatives: Sequence[Array]) -> list[Tensor | None]:
     """The native module's derivatives by one kernel, shaped as its `leaves`."""
-    shaped: list[Tensor | None] = []
-    for leaf, flat in zip(inputs, derivatives, strict=True):
-        if leaf is None or not leaf.requires_grad:
-            shaped.append(None)
-        else:
-            values = flat.reshape(leaf.shape) if leaf.ndim else np.asarray(flat.sum())
-            shaped.append(torch.from_numpy(values))
-    return shaped
+    return [
+        torch.from_numpy(native_gram.shaped(flat, leaf))
+        if leaf is not None and leaf.requires_grad
+        else None
+        for leaf, flat in zip(inputs, derivatives, strict=True)
+    ]
 
 
 class _MedianDistance(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, points: Tensor) -> Tensor:
-        ctx.pairs, distances = native_gram.median_pair(points)
-        ctx.distances = distances.reshape(-1, 1)
+        ctx.pairs = native_gram.median_pairs(points)
         ctx.save_for_backward(points)
-        return torch.from_numpy(distances)
+        distances = [distance for _, distance in ctx.pairs]
+        return torch.from_numpy(np.array(distances if points.ndim == 3 else distances[0]))
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> Tensor:
         first_derivative_only()
-        points = values_of(ctx.saved_tensors[0])
-        problems = points.reshape(-1, *points.shape[-2:])
-        gradient = np.zeros_like(problems)
-        each, (first, second) = np.arange(len(problems)), ctx.pairs.reshape(-1, 2).T
-        lengths = ctx.distances + (ctx.distances == 0)
-        directions = (problems[each, first] - problems[each, second]) / lengths
-        pull = directions * values_of(upstream).reshape(-1, 1)
-        gradient[each, first], gradient[each, second] = pull, -pull
-        return torch.from_numpy(gradient.reshape(points.shape))
+        (points,) = ctx.saved_tensors
+        problems, slopes = native_gram.with_problem_axis(points), values_of(upstream).flat
+        gradient = np.zeros(problems.shape, problems.dtype)
+        for k, ((first, second), distance) in enumerate(ctx.pairs):
+            if distance:
+                pull = (problems[k, first] - problems[k, second]) / distance * slopes[k]
+                gradient[k, first], gradient[k, second] = pull, -pull
+        return torch.from_numpy(gradient if points.ndim == 3 else gradient[0])
 
 
 class _Gram(torch.autograd.Function):
@@ -81,25 +79,36 @@ class _Gram(torch.autograd.Function):
 
 
 class _RowMeans(torch.autograd.Function):
+    """A formula of some terms' row means. Without `slopes`, it must be the identity."""
+
     @staticmethod
-    def forward(ctx: Any, first: Variable, kernels: Any, options: Any, *inputs: Any) -> Tensor:
-        values = _native.row_means(kernels, options)
-        ctx.arguments = kernels, options, values.reshape(len(kernels[0][2]), -1).copy()
+    def forward(ctx: Any, task: tuple[Sequence[Means], Any, Any], *inputs: Any) -> Tensor:
+        terms, formula, ctx.slopes = task
+        ctx.calls = [native_gram.pack_means(term) for term in terms]
+        flat = [_native.row_means(*arguments) for arguments in ctx.calls]
+        ctx.means = list(map(native_gram.by_subset, flat, terms))
         ctx.save_for_backward(*inputs)
-        return torch.from_numpy(native_gram.by_subset(values, first, options[0]))
+        return torch.from_numpy(np.array(formula(*ctx.means)))
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         first_derivative_only()
-        kernels, options, values = ctx.arguments
-        inputs, needed = ctx.saved_tensors, ctx.needs_input_grad[3:]
-        wanted = [k for k in range(len(kernels)) if any(needed[3 * k : 3 * k + 3])]
-        slopes = values_of(upstream.numpy(force=True).swapaxes(0, -2)).reshape(values.shape)
-        found = _native.row_means_gradient(kernels, options, values, slopes, wanted)
-        results: list[Tensor | None] = [None] * len(inputs)
-        for k, derivatives in zip(wanted, found, strict=True):
-            results[3 * k : 3 * k + 3] = gradients(inputs[3 * k : 3 * k + 3], derivatives)
-        return None, None, None, *results
+        slopes = [values_of(upstream)]
+        if ctx.slopes:
+            slopes = [each * slopes[0][..., None] for each in ctx.slopes(*ctx.means)]
+        inputs, needed = ctx.saved_tensors, ctx.needs_input_grad[1:]
+        results: list[Tensor | None] = []
+        for (kernels, options), *arrays in zip(ctx.calls, ctx.means, slopes, strict=True):
+            starts = range(len(results), len(results) + 3 * len(kernels), 3)
+            wanted = [k for k, start in enumerate(starts) if any(needed[start : start + 3])]
+            results += [None] * 3 * len(kernels)
+            if wanted:
+                values, seeds = map(native_gram.by_problem, arrays)
+                found = _native.row_means_gradient(kernels, options, values, seeds, wanted)
+                for k, derivatives in zip(wanted, found, strict=True):
+                    place = slice(starts[k], starts[k] + 3)
+                    results[place] = gradients(inputs[place], derivatives)
+        return None, *results
 
 
 def median_distance(points: Tensor) -> Tensor:
@@ -110,13 +119,13 @@ def gram(rows: Variable, columns: Variable | None) -> Tensor:
     return _Gram.apply(rows, columns, *leaves(rows, columns))
 
 
-def row_means(
-    rows: Sequence[Variable],
-    columns: Sequence[Variable] | None,
-    subsets: Subsets,
-    skip_diagonal: bool,
-    log: bool,
-) -> Tensor:
-    inputs = [leaf for each in map(leaves, rows, columns or [None] * len(rows)) for leaf in each]
-    kernels = native_gram.pack_all(rows, columns)
-    return _RowMeans.apply(rows[0], kernels, (subsets, skip_diagonal, log), *inputs)
+def reduce(terms: Sequence[Means], formula: Any, slopes: Any) -> Tensor:
+    inputs: list[Any] = []
+    for term in terms:
+        for kernel in map(leaves, term.rows, term.columns or repeat(None)):
+            inputs += kernel
+    return _RowMeans.apply((terms, formula, slopes), *inputs)
+
+
+def row_means(term: Means) -> Tensor:
+    return reduce([term], lambda means: means, None)

@@ -1,13 +1,13 @@
 """The kernel primitives in Rust, on NumPy arrays."""
 
-from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 
 from .. import _native
 from .memory import require_memory
-from .variable import Array, Subsets, Variable
+from .variable import Array, Means, Subsets, Variable
 
 Packed = tuple[Any, Any, list[float]]
 
@@ -17,13 +17,13 @@ def values_of(array: Array) -> Array:
     return np.asarray(array if type(array) is np.ndarray else array.numpy(force=True), order="C")
 
 
-def _with_problem_axis(points: Array) -> Array:
+def with_problem_axis(points: Array) -> Array:
     points = values_of(points)
     return points[None] if points.ndim == 2 else points
 
 
 def _sample(variable: Variable) -> tuple[Array, Array | None]:
-    points, codes = _with_problem_axis(variable.points), variable.codes
+    points, codes = with_problem_axis(variable.points), variable.codes
     return points, None if codes is None else values_of(codes).reshape(points.shape[:2])
 
 
@@ -36,23 +36,22 @@ def pack(rows: Variable, columns: Variable | None = None) -> Packed:
     return sample, None if columns is None else _sample(columns), widths
 
 
-def pack_all(rows: Sequence[Variable], columns: Sequence[Variable] | None) -> list[Packed]:
-    return list(map(pack, rows, columns or [None] * len(rows)))
+def pack_means(term: Means) -> tuple[list[Packed], tuple[Subsets, bool, bool]]:
+    """The native module's arguments for row means."""
+    return list(map(pack, term.rows, term.columns or repeat(None))), term[2:]
 
 
-def median_pair(points: Array) -> tuple[Array, Array]:
-    """The (..., 2) indices of the pair at the median non-zero distance, and that distance."""
-    pairs, distances = zip(*_native.median_pair(_with_problem_axis(points)), strict=True)
-    batch = points.shape[:-2]
-    return np.array(pairs).reshape(*batch, 2), np.array(distances).reshape(batch)
+def median_pairs(points: Array) -> list[tuple[list[int], float]]:
+    """For each problem, the two rows at the median non-zero distance, and that distance."""
+    return _native.median_pair(with_problem_axis(points))
 
 
 def median_distance(points: Array) -> Array:
-    return median_pair(points)[1]
+    return np.array([distance for _, distance in median_pairs(points)]).reshape(points.shape[:-2])
 
 
 def nearest(points: Array, k: int) -> Array:
-    found = _native.nearest_points(_with_problem_axis(points), k)
+    found = _native.nearest_points(with_problem_axis(points), k)
     return found.astype(np.int64).reshape(*points.shape[:-1], k)
 
 
@@ -66,17 +65,21 @@ def gram(rows: Variable, columns: Variable | None) -> Array:
     return matrices[0] if rows.points.ndim == 2 else matrices
 
 
-def by_subset(values: Array, rows: Variable, subsets: Subsets) -> Array:
+def by_subset(values: Array, term: Means) -> Array:
     """The native module's flat row means, as (subsets, ..., n)."""
-    return values.reshape(*rows.points.shape[:-2], len(subsets), rows.n).swapaxes(0, -2)
+    *batch, n, _ = term.rows[0].points.shape
+    return values.reshape(*batch, len(term.subsets), n).swapaxes(0, -2)
 
 
-def row_means(
-    rows: Sequence[Variable],
-    columns: Sequence[Variable] | None,
-    subsets: Subsets,
-    skip_diagonal: bool,
-    log: bool,
-) -> Array:
-    values = _native.row_means(pack_all(rows, columns), (subsets, skip_diagonal, log))
-    return by_subset(values, rows[0], subsets)
+def by_problem(values: Array) -> Array:
+    """The inverse of `by_subset`."""
+    return values.swapaxes(0, -2).ravel()
+
+
+def shaped(derivatives: Array, like: Array) -> Array:
+    """Flat derivatives in the shape of their input. A lone bandwidth gets every problem's."""
+    return derivatives.reshape(like.shape) if like.ndim else np.asarray(derivatives.sum())
+
+
+def row_means(term: Means) -> Array:
+    return by_subset(_native.row_means(*pack_means(term)), term)

@@ -14,32 +14,41 @@ from torch.utils.checkpoint import checkpoint
 
 from . import native_gram
 from .memory import require_memory
-from .variable import Subsets, Variable
+from .variable import Means, Variable
 
+_CPU = torch.device("cpu")
 _NARROW = 2  # up to this many dimensions, differences cost no more than inner products
 _COMPACT = 1e5  # the largest squared radius, in bandwidths, at which inner products are accurate
 _SORTED_ENTRIES = 1 << 22  # the most distances to sort for a median
 
 
+def is_transformed() -> bool:
+    """Whether a transform of `torch.func`, such as `vmap`, is running the call."""
+    return torch._C._are_functorch_transforms_active()
+
+
 def values_are_readable() -> bool:
     """False while torch traces or transforms the call."""
-    return not (torch.compiler.is_compiling() or torch._C._are_functorch_transforms_active())
+    return not (torch.compiler.is_compiling() or is_transformed())
 
 
 def placement(tensors: Sequence[Tensor]) -> tuple[Any, Any]:
     """The device and dtype of a result. Autocast keeps losses in float32, and so do we."""
-    device, dtype = tensors[0].device, None
-    for tensor in tensors:
+    floats = [tensor for tensor in tensors if tensor.is_floating_point()]
+    if not floats:
+        return (tensors[0].device, torch.get_default_dtype()) if tensors else (_CPU, None)
+    device, dtype = floats[0].device, floats[0].dtype
+    for tensor in floats[1:]:
         if tensor.device != device:
             raise ValueError(
                 f"the tensors are on different devices, {device} and {tensor.device}; "
                 "move them to one"
             )
-        if tensor.is_floating_point() and tensor.dtype != dtype:
-            dtype = torch.promote_types(dtype or tensor.dtype, tensor.dtype)
-    if dtype is not None and dtype.itemsize < 4 and torch.is_autocast_enabled(device.type):
+        if tensor.dtype != dtype:
+            dtype = torch.promote_types(dtype, tensor.dtype)
+    if dtype.itemsize < 4 and torch.is_autocast_enabled(device.type):
         dtype = torch.float32
-    return device, dtype or torch.get_default_dtype()
+    return device, dtype
 
 
 def _strips(n: int, entries_per_row: int, like: Tensor) -> list[slice]:
@@ -90,13 +99,8 @@ def gram(rows: Variable, columns: Variable | None) -> Tensor:
     return _by_strips(lambda strip: kernel.logarithm(strip).exp(), strips, -2)
 
 
-def row_means(
-    rows: Sequence[Variable],
-    columns: Sequence[Variable] | None,
-    subsets: Subsets,
-    skip_diagonal: bool,
-    log: bool,
-) -> Tensor:
+def row_means(term: Means) -> Tensor:
+    rows, columns, subsets, skip_diagonal, log = term
     kernels = [_Kernel(row, columns[k] if columns else None) for k, row in enumerate(rows)]
     count = (columns or rows)[0].n - skip_diagonal
 
@@ -130,9 +134,9 @@ def _by_strips(compute: Any, strips: list[slice], axis: int) -> Tensor:
     """Joins the strips' results. The backward pass computes each again, in place of storing it."""
     if len(strips) == 1:
         return compute(strips[0])
-    if not torch.is_grad_enabled() or torch._C._are_functorch_transforms_active():
+    if not torch.is_grad_enabled() or is_transformed():
         return torch.cat([compute(strip) for strip in strips], axis)
-    options = {"use_reentrant": False, "preserve_rng_state": False}
+    options: Any = {"use_reentrant": False, "preserve_rng_state": False}
     return torch.cat([checkpoint(compute, strip, **options) for strip in strips], axis)
 
 
@@ -152,7 +156,7 @@ def median_pair(points: Tensor) -> Tensor:
     """The (..., 2) indices of the pair at the median non-zero distance."""
     n = points.shape[-2]
     if n * math.prod(points.shape[:-1]) > _SORTED_ENTRIES and values_are_readable():
-        return torch.from_numpy(native_gram.median_pair(points)[0]).to(points.device)
+        return median_pair_on_host(points)
     boxed = _in_unit_box(points)
     distances = _nonzero_distances(boxed, boxed).flatten(-2)
     # Each pair is there twice, which leaves the lower median where it was.
@@ -161,8 +165,19 @@ def median_pair(points: Tensor) -> Tensor:
     return torch.cat([place // n, place % n], -1)
 
 
+def median_pair_on_host(points: Tensor) -> Tensor:
+    """`median_pair` from the Rust core, which needs no matrix of distances."""
+    pairs = [pair for pair, _ in native_gram.median_pairs(points)]
+    return torch.tensor(pairs, device=points.device).reshape(*points.shape[:-2], 2)
+
+
 def median_distance(points: Tensor) -> Tensor:
-    ends = points.take_along_dim(median_pair(points).unsqueeze(-1), -2)
+    return distance(points, median_pair(points))
+
+
+def distance(points: Tensor, pair: Tensor) -> Tensor:
+    """The distance between a pair of the points, with no gradient where it is 0."""
+    ends = points.take_along_dim(pair.unsqueeze(-1), -2)
     gap = ends[..., 0, :] - ends[..., 1, :]
     unit = gap.detach().abs().amax(-1)
     constant = unit == 0

@@ -46,3 +46,13 @@ class Variable(NamedTuple):
         """The points and labels at `rows`, a slice or an array of indices."""
         codes = None if self.codes is None else self.codes[..., rows]
         return Variable(self.points[..., rows, :], self.bandwidth, codes)
+
+
+class Means(NamedTuple):
+    """The arguments of `Call.row_means`, or with `log` those of `Call.log_row_means`."""
+
+    rows: Sequence[Variable]
+    columns: Sequence[Variable] | None = None
+    subsets: Subsets = ((0,),)
+    skip_diagonal: bool = False
+    log: bool = False

@@ -3,7 +3,7 @@
 use infoxide_core::gram::{self, Gradient, Kernel, Real, RowMeans, Sample};
 use infoxide_core::{Job, Result};
 use numpy::{
-    Element, IntoPyArray, PyArray1, PyArray3, PyReadonlyArray2, PyReadonlyArray3,
+    Element, IntoPyArray, PyArray1, PyArray3, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3,
     PyUntypedArrayMethods,
 };
 use pyo3::exceptions::PyValueError;
@@ -177,8 +177,9 @@ fn each_problem<T: Float, R: Send>(
     )?;
     call::run(kernels.py(), "kernel sums", |job| {
         job.map(0..problems, |problem| {
-            let kernels = packed.iter().map(|kernel| kernel.kernel(problem));
-            let kernels = &kernels.collect::<Result<Vec<_>>>()?;
+            let size = rows * packed[0].rows.whole.dims;
+            let build = |kernel: &Packed<T>| kernel.kernel(problem);
+            let kernels = &gram::map_if_large(job, size, packed.iter().collect(), build)?;
             task(
                 job,
                 problem,
@@ -204,29 +205,26 @@ fn row_means<'py>(
 fn row_means_gradient(
     kernels: &Bound<'_, PyAny>,
     options: Options,
-    values: PyReadonlyArray2<'_, f64>,
-    upstream: PyReadonlyArray2<'_, f64>,
+    values: PyReadonlyArray1<'_, f64>,
+    upstream: PyReadonlyArray1<'_, f64>,
     wanted: Vec<usize>,
 ) -> PyResult<Py<PyAny>> {
-    type Slopes<'a> = [(&'a [f64], &'a [f64])];
     fn typed<T: Float>(
         kernels: &Bound<'_, PyAny>,
         options: &Options,
-        slopes: &Slopes,
+        arrays: [&[f64]; 2],
         wanted: &[usize],
     ) -> PyResult<Py<PyAny>> {
         let mut problems = each_problem::<T, _>(kernels, options, |job, problem, means| {
-            let (values, upstream) = slopes[problem];
+            let [values, upstream] =
+                arrays.map(|all| &all[problem * means.size()..][..means.size()]);
             Ok(means.gradients(job, values, upstream, wanted)?.into_iter())
         })?;
         let next = |_| derivatives(kernels.py(), problems.iter_mut().filter_map(Iterator::next));
         wanted.iter().map(next).collect::<Vec<_>>().into_py_any(kernels.py())
     }
-    require(values.shape() == upstream.shape())?;
-    let size = values.shape()[1];
-    let slopes: Vec<_> =
-        call::values(&values)?.chunks(size).zip(call::values(&upstream)?.chunks(size)).collect();
-    in_precision!(row_points(&kernels.get_item(0)?)?, typed(kernels, &options, &slopes, &wanted))
+    let arrays = [call::values(&values)?, call::values(&upstream)?];
+    in_precision!(row_points(&kernels.get_item(0)?)?, typed(kernels, &options, arrays, &wanted))
 }
 
 /// Runs `task` on the points of each problem.

@@ -50,11 +50,12 @@ impl<T: Real> Kernel<T> {
             tile
         };
         let visit = |patch: &Patch| {
-            let mut pull = Pull::new(self, patch);
+            let (mut pull, mut flipped) = (Pull::new(self, patch), Tile::default());
             for (i, j) in patch.tiles() {
                 let mut tile = read(i, j);
                 if shape.symmetric && i != j {
-                    tile.add(&read(j, i).transposed());
+                    flipped.mirror(&read(j, i));
+                    tile.add(&flipped);
                 }
                 pull.add(i, j, &tile);
             }

@@ -10,9 +10,6 @@ use super::sweep::Patch;
 use super::tile::{DEPTH, Line, SIDE, Tile, accumulate, add_lines};
 use crate::simd;
 
-/// Below this many dimensions, differences cost less than two matrix products.
-const WIDE: usize = 12;
-
 /// Derivatives, laid out as the samples are. `columns` is empty for a symmetric kernel.
 pub struct Gradient<T> {
     pub rows: Vec<T>,
@@ -28,6 +25,7 @@ pub(super) struct Pull<'a, T> {
     columns: Vec<Line<T>>,
     /// The sum of w |v - u|^2, unless the kernel is compact.
     stretch: f64,
+    flipped: Option<Box<Tile<T>>>,
 }
 
 impl<'a, T: Real> Pull<'a, T> {
@@ -38,6 +36,7 @@ impl<'a, T: Real> Pull<'a, T> {
             rows: Line::zeros(patch.rows.len() * kernel.dims),
             columns: Line::zeros(patch.columns.len() * kernel.dims),
             stretch: 0.0,
+            flipped: None,
         }
     }
 
@@ -46,9 +45,10 @@ impl<'a, T: Real> Pull<'a, T> {
         let (a, b) = (self.kernel.block(i), self.kernel.block(shape.first_column() + j));
         let rows = &mut self.rows[(i - self.corner.0) * dims..][..dims];
         let columns = &mut self.columns[(j - self.corner.1) * dims..][..dims];
-        if self.kernel.is_compact() && dims >= WIDE {
-            let flipped = weights.transposed();
-            for (weights, from, to, sums) in [(weights, a, b, columns), (&flipped, b, a, rows)] {
+        if self.kernel.is_compact() {
+            let flipped = self.flipped.get_or_insert_default();
+            flipped.mirror(weights);
+            for (weights, from, to, sums) in [(weights, a, b, columns), (flipped, b, a, rows)] {
                 dispatch!(simd::level(), simd => by_products(simd, weights, from, to, sums));
             }
         } else {
@@ -88,7 +88,7 @@ impl<'a, T: Real> Total<'a, T> {
             values
         };
         let mut stretch = self.stretch;
-        if self.kernel.is_compact() && dims >= WIDE {
+        if self.kernel.is_compact() {
             // Scaling the points up is the same as scaling the bandwidth down.
             let points = (0..shape.blocks()).flat_map(|index| self.kernel.block(index));
             let mut sums = [0.0; SIDE];

@@ -22,7 +22,17 @@ pub struct Sample<'a, T> {
     pub codes: Option<&'a [i64]>,
 }
 
-impl<'a, T> Sample<'a, T> {
+impl<'a, T: Real> Sample<'a, T> {
+    /// Compiled torch graphs cannot check their values before they get here.
+    pub(super) fn require_finite(&self) -> Result<()> {
+        match self.points.iter().fold(true, |all, &x| all & x.into().is_finite()) {
+            true => Ok(()),
+            false => Err(Error::Invalid(
+                "a sample holds NaN or infinity; drop or fill those rows".into(),
+            )),
+        }
+    }
+
     pub(super) fn point(&self, index: usize) -> &'a [T] {
         &self.points[index * self.dims..][..self.dims]
     }
@@ -86,6 +96,7 @@ impl<T: Real> Kernel<T> {
         let (lines, offsets) = compact.unwrap_or_else(|| (pack(&vec![0.0; dims]), None));
         let fits = |line: &Line<T>| line.iter().all(|&x| (x + x).into().is_finite());
         if offsets.is_none() && !lines.iter().all(fits) {
+            samples().try_for_each(|(_, sample)| sample.require_finite())?;
             return Err(Error::Invalid(format!(
                 "the values overflow when divided by the bandwidth, {bandwidth:e}; use a wider one"
             )));

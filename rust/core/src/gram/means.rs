@@ -7,7 +7,7 @@ use fearless_simd::{dispatch, prelude::*};
 use super::gradient::{Gradient, Pull, Total};
 use super::kernel::Kernel;
 use super::real::{Real, Vector, load, splat, store};
-use super::sweep::{Patch, Shape, sweep};
+use super::sweep::{Patch, Shape, map_if_large, sweep};
 use super::tile::{Line, SIDE, Tile};
 use crate::{Job, Result, simd};
 
@@ -24,6 +24,11 @@ pub struct RowMeans<'a, T> {
 }
 
 impl<'a, T: Real> RowMeans<'a, T> {
+    /// The number of means.
+    pub fn size(&self) -> usize {
+        self.subsets.len() * self.shape().rows
+    }
+
     /// The means, subset by subset.
     pub fn values(&self, job: &Job) -> Result<Vec<f64>> {
         let shape = self.shape();
@@ -43,7 +48,7 @@ impl<'a, T: Real> RowMeans<'a, T> {
             }
             [(patch.rows.start, across), (patch.columns.start, down)]
         };
-        let mut sums = vec![0.0; self.subsets.len() * shape.rows];
+        let mut sums = vec![0.0; self.size()];
         sweep(job, &self.patches(), visit, |_, sides| {
             for (first, lines) in &sides[..1 + usize::from(shape.symmetric)] {
                 for (block, lines) in (*first..).zip(lines.chunks(self.subsets.len())) {
@@ -115,7 +120,8 @@ impl<'a, T: Real> RowMeans<'a, T> {
         sweep(job, &self.patches(), visit, &mut merge)?;
         let visit_faint = |strip: &Patch| self.faint_pulls(strip, values, upstream, wanted);
         sweep(job, &self.faint_strips(values), visit_faint, &mut merge)?;
-        Ok(totals.into_iter().map(Total::finish).collect())
+        let size = shape.rows * self.kernels[0].dims;
+        map_if_large(job, size, totals, |total| Ok(total.finish()))
     }
 
     pub(super) fn shape(&self) -> Shape {

@@ -27,7 +27,7 @@ pub fn median_pair<T: Real>(job: &Job, sample: Sample<T>) -> Result<([u32; 2], f
 }
 
 fn search<T: Real>(job: &Job, sample: Sample<T>, room: usize) -> Result<Pair> {
-    let distinct = DistinctPairs::new(sample);
+    let distinct = DistinctPairs::new(sample)?;
     if distinct.count == 0 {
         return Ok(Pair { distance: 0.0, points: [0, 0] });
     }
@@ -42,8 +42,9 @@ fn search<T: Real>(job: &Job, sample: Sample<T>, room: usize) -> Result<Pair> {
     let rank = zeros + middle;
     // The ranks, among all pairs, for which `drawn` stands.
     let mut ranks = zeros..zeros + distinct.count;
-    // Three standard deviations of the median's place in the draw.
-    let mut reach = 1.5;
+    // Half the standard deviations allowed for the median's place in the draw. A miss costs a
+    // second census, which a small sample can afford.
+    let mut reach = if sample.len < 1000 { 1.1 } else { 1.6 };
     loop {
         let share = drawn.len() as f64 / (ranks.end - ranks.start) as f64;
         let place = ((rank - ranks.start) as f64 * share) as usize;
@@ -51,8 +52,9 @@ fn search<T: Real>(job: &Job, sample: Sample<T>, room: usize) -> Result<Pair> {
         let (first, last) = (place.saturating_sub(margin), (place + margin).min(drawn.len() - 1));
         let ends = [select(&mut drawn, first), select(&mut drawn[first..], last - first)];
         let is_tied = |end: &Pair| {
-            let ties =
-                drawn.iter().filter(|pair| (pair.distance / end.distance - 1.0).abs() < 1e-12);
+            let ties = drawn
+                .iter()
+                .filter(|pair| (pair.distance - end.distance).abs() < 1e-12 * end.distance);
             ties.count() > 2
         };
         let bracket = Bracket {
@@ -240,7 +242,7 @@ mod tests {
             let points: Vec<f64> =
                 (0..len * dims).map(|_| (rng.random::<f64>() * levels).floor()).collect();
             let sample = Sample { len, dims, points: &points, codes: None };
-            let mut all = DistinctPairs::new(sample).draw(len * len);
+            let mut all = DistinctPairs::new(sample).unwrap().draw(len * len);
             let middle = (all.len() - 1) / 2;
             let found = search(&Job::new().unwrap(), sample, 600).unwrap();
             assert_eq!(found.distance, select(&mut all, middle).distance);

@@ -18,4 +18,5 @@ pub use means::RowMeans;
 pub use median::median_pair;
 pub use nearest::nearest;
 pub use real::{Real, exp2};
+pub use sweep::map_if_large;
 pub use tile::{SIDE, Tile};

@@ -9,7 +9,7 @@ use crate::{Job, Result};
 /// For each point, the `k` nearest points that differ from it. The point itself fills spare places.
 pub fn nearest<T: Real>(job: &Job, sample: Sample<T>, k: usize) -> Result<Vec<u32>> {
     // A short distance as the bandwidth, so that short distances are accurate.
-    let mut drawn = DistinctPairs::new(sample).draw(256);
+    let mut drawn = DistinctPairs::new(sample)?.draw(256);
     let short = drawn.len() / 32;
     let unit = if drawn.is_empty() { 0.0 } else { select(&mut drawn, short).distance };
     let kernel = Kernel::<f64>::new(sample, None, unit)?;

@@ -7,6 +7,7 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::kernel::Sample;
 use super::real::Real;
+use crate::Result;
 
 /// Two points and the distance between them.
 #[derive(Clone, Copy)]
@@ -51,7 +52,8 @@ pub(super) struct DistinctPairs<'a, T> {
 }
 
 impl<'a, T: Real> DistinctPairs<'a, T> {
-    pub fn new(sample: Sample<'a, T>) -> Self {
+    pub fn new(sample: Sample<'a, T>) -> Result<Self> {
+        sample.require_finite()?;
         let point = |index: &u32| sample.point(*index as usize);
         let mut order: Vec<u32> = (0..sample.len as u32).collect();
         order.sort_unstable_by(|a, b| point(a).partial_cmp(point(b)).unwrap_or(Ordering::Equal));
@@ -61,7 +63,7 @@ impl<'a, T: Real> DistinctPairs<'a, T> {
             partners.resize(end, end as u32);
         }
         let count = partners.iter().map(|&start| sample.len as u64 - u64::from(start)).sum();
-        Self { sample, order, partners, count }
+        Ok(Self { sample, order, partners, count })
     }
 
     /// About `size` pairs, each as likely as any other. All of them, if there are no more.

@@ -88,7 +88,7 @@ pub fn exp2<T: Real>(values: &mut [T]) {
 #[inline(always)]
 fn exp2_lanes<T: Real, S: Simd>(simd: S, values: &mut [T]) {
     /// Independent polynomials in flight, to hide the latency of each step.
-    const CHAINS: usize = 4;
+    const CHAINS: usize = 8;
     let lanes = Vector::<T, S>::LEN;
     // Adding this rounds to an integer, and leaves its biased exponent in the lowest bits.
     let rounder = T::of(1.5 * (1u64 << T::FRACTION_BITS) as f64 + T::EXPONENT_BIAS);

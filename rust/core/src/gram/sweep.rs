@@ -62,7 +62,7 @@ impl Shape {
     pub fn patches(&self, dims: usize) -> Vec<Patch> {
         let (height, breadth) = (self.row_blocks(), self.column_blocks());
         let longest = height.max(breadth);
-        let smallest = if dims > 64 { 2 } else { 4 };
+        let smallest = if dims > 32 && longest <= 8 { 2 } else { 4 };
         let side = (longest / 8).clamp(smallest, 16).max(longest / 256);
         let cuts = move |len: usize| (0..len).step_by(side).map(move |at| at..len.min(at + side));
         let symmetric = self.symmetric;
@@ -101,4 +101,14 @@ pub(super) fn sweep<A: Send>(
         Ok(())
     })?;
     Ok(())
+}
+
+/// Maps `task` over items of about `size` values each, in parallel unless that would cost more.
+pub fn map_if_large<I: Send, R: Send>(
+    job: &Job,
+    size: usize,
+    items: Vec<I>,
+    task: impl Fn(I) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    if size < 4096 { items.into_iter().map(task).collect() } else { job.map(items, task) }
 }

@@ -2,9 +2,10 @@
 
 use std::ops::{Deref, DerefMut};
 
-use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, prelude::*};
 
-use super::real::{Real, Vector, load, splat};
+use super::real::{Real, Vector, load, splat, store};
+use crate::simd;
 
 /// Rows and columns in a tile. Several tiles fit in the first-level cache together.
 pub const SIDE: usize = 32;
@@ -48,15 +49,9 @@ impl<T: Real> Default for Tile<T> {
 }
 
 impl<T: Real> Tile<T> {
-    #[inline(always)]
-    pub(super) fn transposed(&self) -> Self {
-        let mut flipped = Self::default();
-        for r in 0..SIDE {
-            for c in 0..SIDE {
-                flipped[c][r] = self[r][c];
-            }
-        }
-        flipped
+    /// Becomes the transpose of `source`.
+    pub(super) fn mirror(&mut self, source: &Self) {
+        dispatch!(simd::level(), simd => transpose(simd, source, self));
     }
 
     pub(super) fn add(&mut self, more: &Self) {
@@ -66,6 +61,29 @@ impl<T: Real> Tile<T> {
 
     pub(super) fn fill_diagonal(&mut self, value: T) {
         (0..SIDE).for_each(|r| self[r][r] = value);
+    }
+}
+
+#[inline(always)]
+fn transpose<T: Real, S: Simd>(simd: S, source: &Tile<T>, target: &mut Tile<T>) {
+    let lanes = Vector::<T, S>::LEN;
+    for top in (0..SIDE / lanes).map(|v| v * lanes) {
+        for left in (0..SIDE / lanes).map(|v| v * lanes) {
+            let mut square = [splat(simd, T::default()); SIDE / 2];
+            for r in 0..lanes {
+                square[r] = load(simd, &source[top + r], left);
+            }
+            for _ in 0..lanes.ilog2() {
+                let before = square;
+                for r in 0..lanes / 2 {
+                    (square[2 * r], square[2 * r + 1]) =
+                        before[r].interleave(before[r + lanes / 2]);
+                }
+            }
+            for c in 0..lanes {
+                store(square[c], &mut target[left + c], top);
+            }
+        }
     }
 }
 

@@ -1,0 +1,203 @@
+"""Dependence between paired samples, from the row means of their two kernels and their product."""
+
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from .._backends import (
+    Array,
+    Backend,
+    Bandwidth,
+    Means,
+    log_power_mean,
+    log_power_mean_slopes,
+    read_paired,
+)
+from .._inputs import check_choice, read_options
+
+_EACH_AND_BOTH = [(0,), (1,), (0, 1)]
+# Below this share of a kernel's mean square, its HSIC with itself is mostly rounding error.
+_FLAT = 1e-13
+
+
+def hsic(
+    x: Any,
+    y: Any,
+    *,
+    unbiased: bool = True,
+    bandwidth: Bandwidth = "median",
+    batched: bool = False,
+    backend: Backend = "auto",
+) -> Array:
+    """The Hilbert-Schmidt independence criterion, which is 0 in the population only if independent.
+
+    Parameters
+    ----------
+    x, y : array_like or Tensor, shape (n, ...)
+        Paired samples. Either may be labels, or a `precomputed` Gram matrix.
+    unbiased : bool, default True
+        The U-statistic, which needs 4 rows and can be negative. Otherwise ``tr(K C L C) / n**2``,
+        where C centres the Gram matrices K and L.
+    bandwidth : float, str, array or tuple, default "median"
+        The width s of the kernel ``exp(-|u - v|**2 / (2 * s**2))``, or a rule of
+        `select_bandwidth`, or a tuple with one for each variable.
+    batched : bool, default False
+        Whether the first axis lists separate problems. The result is then a vector.
+    backend : {"auto", "native", "torch"}, default "auto"
+        Rust, or torch operations. "auto" takes Rust for arrays and CPU tensors.
+
+    Returns
+    -------
+    float, ndarray or Tensor
+
+    Examples
+    --------
+    >>> import numpy as np, infoxide as ix
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 1000))
+    >>> round(ix.kernel.hsic(x, x**2), 3), round(ix.kernel.hsic(x, noise), 3)
+    (0.03, 0.0)
+    """
+    least = 4 if unbiased else 1
+    call, variables = read_paired({"x": x, "y": y}, bandwidth, batched, backend, least=least)
+    term = Means(variables, None, _EACH_AND_BOTH, bool(unbiased))
+    return call.result(
+        call.reduce([term], partial(_hsic, unbiased), partial(_hsic_slopes, unbiased))
+    )
+
+
+def cka(
+    x: Any,
+    y: Any,
+    *,
+    unbiased: bool = False,
+    bandwidth: Bandwidth = "median",
+    batched: bool = False,
+    backend: Backend = "auto",
+) -> Array:
+    """Centred kernel alignment: ``hsic(x, y) / sqrt(hsic(x, x) * hsic(y, y))``, at most 1.
+
+    It is 0 if a variable is constant, or so nearly constant beside a fixed bandwidth that its
+    kernel varies by rounding error alone.
+
+    Parameters
+    ----------
+    x, y : array_like or Tensor, shape (n, ...)
+        Paired samples. Either may be labels, or a `precomputed` Gram matrix.
+    unbiased : bool, default False
+        Whether to use the unbiased HSIC. That removes the upward bias in high dimensions, needs 4
+        rows, and can give a negative value.
+    bandwidth : float, str, array or tuple, default "median"
+        The width s of the kernel ``exp(-|u - v|**2 / (2 * s**2))``, or a rule of
+        `select_bandwidth`, or a tuple with one for each variable.
+    batched : bool, default False
+        Whether the first axis lists separate problems. The result is then a vector.
+    backend : {"auto", "native", "torch"}, default "auto"
+        Rust, or torch operations. "auto" takes Rust for arrays and CPU tensors.
+
+    Returns
+    -------
+    float, ndarray or Tensor
+
+    Examples
+    --------
+    >>> import numpy as np, infoxide as ix
+    >>> x = np.random.default_rng(0).normal(size=(200, 5))
+    >>> round(ix.kernel.cka(x, 3 * x[:, ::-1] + 1), 9)
+    1.0
+    """
+    samples, least = {"x": x, "y": y}, 4 if unbiased else 1
+    call, variables = read_paired(samples, bandwidth, batched, backend, least=least, double=True)
+    means = call.row_means(variables, None, [*_EACH_AND_BOTH, (0, 0), (1, 1)], bool(unbiased))
+    # Three criteria at once: between x and y, x and x, and y and y.
+    criteria = _hsic(unbiased, (means[[0, 0, 1]], means[[1, 0, 1]], means[2:]))
+    varies = criteria[1:] > _FLAT * call.detach(means)[3:].mean(-1)
+    norms = call.xp.where(varies, criteria[1:], 1.0) ** 0.5
+    alignment = criteria[0] * (varies / norms).prod(0)
+    # Rounding can pass 1. The excess is removed as a constant, which leaves derivatives intact.
+    return call.result(alignment - (call.detach(alignment) - 1).clip(min=0))
+
+
+def quadratic_mutual_info(
+    x: Any,
+    y: Any,
+    *,
+    divergence: Literal["cs", "euclidean"] = "cs",
+    bandwidth: Bandwidth = "median",
+    base: float | None = None,
+    batched: bool = False,
+    backend: Backend = "auto",
+) -> Array:
+    """A divergence between Parzen estimates of the joint density and the product of its marginals.
+
+    Parameters
+    ----------
+    x, y : array_like or Tensor, shape (n, ...)
+        Paired samples. Either may be labels, or a `precomputed` Gram matrix.
+    divergence : {"cs", "euclidean"}, default "cs"
+        "cs" is the Cauchy-Schwarz form, ``log(V_joint * V_marginal / V_cross**2) / 2``; some
+        authors omit the half. "euclidean" is ``V_joint + V_marginal - 2 * V_cross`` without the
+        Gaussian's constant, which is the biased `hsic`. It has no logarithm, so no `base`.
+    bandwidth : float, str, array or tuple, default "median"
+        The width s of the kernel ``exp(-|u - v|**2 / (2 * s**2))``, or a rule of
+        `select_bandwidth`, or a tuple with one for each variable.
+    base : float, optional
+        The base of the logarithm. The default gives nats, and 2 gives bits.
+    batched : bool, default False
+        Whether the first axis lists separate problems. The result is then a vector.
+    backend : {"auto", "native", "torch"}, default "auto"
+        Rust, or torch operations. "auto" takes Rust for arrays and CPU tensors.
+
+    Returns
+    -------
+    float, ndarray or Tensor
+        Never negative, but for rounding.
+
+    Examples
+    --------
+    >>> import infoxide as ix
+    >>> coin = ["heads", "tails"] * 50
+    >>> round(ix.kernel.quadratic_mutual_info(coin, coin, base=2), 9)
+    0.5
+    """
+    check_choice("divergence", divergence, ("cs", "euclidean"))
+    if divergence == "euclidean":
+        if base is not None:
+            raise ValueError("divergence='euclidean' has no logarithm; leave base out")
+        return hsic(x, y, unbiased=False, bandwidth=bandwidth, batched=batched, backend=backend)
+    unit = read_options(base=base).nats_per_unit
+    call, variables = read_paired({"x": x, "y": y}, bandwidth, batched, backend)
+    term = Means(variables, None, _EACH_AND_BOTH, log=True)
+    return call.result(call.reduce([term], _cauchy_schwarz, _cauchy_schwarz_slopes) / unit)
+
+
+def _cauchy_schwarz(logs: Array) -> Array:
+    return log_power_mean(logs).sum(0) / 2 - log_power_mean(logs[0] + logs[1])
+
+
+def _cauchy_schwarz_slopes(logs: Array) -> list[Array]:
+    slopes = log_power_mean_slopes(logs) / 2
+    slopes[:2] -= log_power_mean_slopes(logs[0] + logs[1])
+    return [slopes]
+
+
+def _hsic_weights(unbiased: bool, means: Array) -> tuple[float, Array]:
+    """HSIC is linear in the row means of K * L and of L. Gives their weights, from K's means."""
+    n, total = means.shape[-1], means.sum(-1)[..., None]
+    if not unbiased:
+        return 1 / n, total / n**2 - 2 / n * means
+    weight = (n - 1) / (n * (n - 3))
+    return weight, (total - 2 * (n - 1) * means) * (weight / (n - 2))
+
+
+def _hsic(unbiased: bool, means: Array) -> Array:
+    """HSIC from the row means of K, L and K * L, which skip the diagonal if `unbiased`."""
+    first, second, joint = means
+    joint_weight, weights = _hsic_weights(unbiased, first)
+    return (joint_weight * joint + weights * second).sum(-1)
+
+
+def _hsic_slopes(unbiased: bool, means: Array) -> list[Array]:
+    slopes = np.empty_like(means)
+    slopes[2], slopes[1::-1] = _hsic_weights(unbiased, means[:2])
+    return [slopes]

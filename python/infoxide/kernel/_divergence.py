@@ -1,0 +1,196 @@
+"""Divergences between two samples, from the kernel's means within and between them."""
+
+from typing import Any
+
+import numpy as np
+
+from .._backends import (
+    Array,
+    Backend,
+    Bandwidth,
+    Call,
+    Means,
+    Variable,
+    log_power_mean,
+    log_power_mean_slopes,
+    read_two_samples,
+)
+from .._inputs import read_options
+
+
+def mmd_squared(
+    x: Any,
+    y: Any,
+    *,
+    unbiased: bool = True,
+    paired: bool = False,
+    bandwidth: Bandwidth = "median",
+    batched: bool = False,
+    backend: Backend = "auto",
+) -> Array:
+    """The squared maximum mean discrepancy, which is 0 in the population only for equal laws.
+
+    Parameters
+    ----------
+    x, y : array_like or Tensor, shapes (n, ...) and (m, ...)
+        Two samples of the same variable.
+    unbiased : bool, default True
+        Whether to leave out each point's kernel with itself. The result can then be negative.
+    paired : bool, default False
+        Whether to leave out the kernel between ``x[i]`` and ``y[i]`` too. That needs equal sizes,
+        and stays unbiased when the two rows of a pair are dependent.
+    bandwidth : float, str or array, default "median"
+        The width s of the kernel ``exp(-|u - v|**2 / (2 * s**2))``, or a rule of
+        `select_bandwidth`, which sees the samples pooled.
+    batched : bool, default False
+        Whether the first axis lists separate problems. The result is then a vector.
+    backend : {"auto", "native", "torch"}, default "auto"
+        Rust, or torch operations. "auto" takes Rust for arrays and CPU tensors.
+
+    Returns
+    -------
+    float, ndarray or Tensor
+
+    Examples
+    --------
+    >>> import numpy as np, infoxide as ix
+    >>> x, y = np.random.default_rng(0).normal(size=(2, 5000))
+    >>> round(ix.kernel.mmd_squared(x, y + 1, bandwidth=1), 2)  # 0.177 in the population
+    0.19
+    """
+    if paired and not unbiased:
+        raise ValueError("paired=True is an unbiased form, so it cannot go with unbiased=False")
+    least = 2 if unbiased else 1
+    call, first, second = read_two_samples(x, y, bandwidth, batched, backend, least=least)
+    if paired and first.n != second.n:
+        raise ValueError(
+            f"paired=True needs equal sizes, but x has {first.n} rows and y has {second.n}"
+        )
+    return call.result(discrepancy(call, first, second, bool(unbiased), bool(paired)))
+
+
+def discrepancy(call: Call, x: Variable, y: Variable, unbiased: bool, paired: bool) -> Array:
+    """The squared MMD between two variables."""
+    terms = [
+        Means([x], skip_diagonal=unbiased),
+        Means([y], skip_diagonal=unbiased),
+        Means([x], [y], skip_diagonal=paired),
+    ]
+    weights = [1 / x.n, 1 / y.n, -2 / x.n]
+    return call.reduce(
+        terms,
+        lambda *means: sum([w * each.sum((0, -1)) for w, each in zip(weights, means, strict=True)]),
+        lambda *means: list(map(np.full_like, means, weights)),
+    )
+
+
+def cs_divergence(
+    x: Any,
+    y: Any,
+    *,
+    bandwidth: Bandwidth = "median",
+    base: float | None = None,
+    batched: bool = False,
+    backend: Backend = "auto",
+) -> Array:
+    """The Cauchy-Schwarz divergence, ``-log(<f, g> / (|f| * |g|))``, between Parzen estimates.
+
+    Some authors use twice this. It stays finite, with a useful gradient, however far apart the
+    samples are. For labels with no class in common it is infinite.
+
+    Parameters
+    ----------
+    x, y : array_like or Tensor, shapes (n, ...) and (m, ...)
+        Two samples of the same variable.
+    bandwidth : float, str or array, default "median"
+        The width s of the kernel ``exp(-|u - v|**2 / (2 * s**2))``, or a rule of
+        `select_bandwidth`, which sees the samples pooled.
+    base : float, optional
+        The base of the logarithm. The default gives nats, and 2 gives bits.
+    batched : bool, default False
+        Whether the first axis lists separate problems. The result is then a vector.
+    backend : {"auto", "native", "torch"}, default "auto"
+        Rust, or torch operations. "auto" takes Rust for arrays and CPU tensors.
+
+    Returns
+    -------
+    float, ndarray or Tensor
+        Never negative, but for rounding.
+
+    Examples
+    --------
+    >>> import infoxide as ix
+    >>> round(ix.kernel.cs_divergence([0.0], [100.0], bandwidth=1), 6)
+    5000.0
+    """
+    return lutwak_divergence(
+        x, y, alpha=2, bandwidth=bandwidth, base=base, batched=batched, backend=backend
+    )
+
+
+def lutwak_divergence(
+    x: Any,
+    y: Any,
+    *,
+    alpha: float = 2,
+    bandwidth: Bandwidth = "median",
+    base: float | None = None,
+    batched: bool = False,
+    backend: Backend = "auto",
+) -> Array:
+    """Lutwak's relative Renyi entropy of x's density f from y's density g.
+
+    It is ``log(int g**(a-1) f) / (1-a) + log(int g**a) / a - log(int f**a) / (a * (1-a))``, with
+    each integral an average of kernel densities over a sample.
+
+    Parameters
+    ----------
+    x, y : array_like or Tensor, shapes (n, ...) and (m, ...)
+        Two samples of the same variable.
+    alpha : float, default 2
+        The order a, above 0. At 2 this is `cs_divergence`, and at 1 a plug-in Kullback-Leibler
+        divergence. At orders other than 2 the estimate can be negative.
+    bandwidth : float, str or array, default "median"
+        The width s of the kernel ``exp(-|u - v|**2 / (2 * s**2))``, or a rule of
+        `select_bandwidth`, which sees the samples pooled.
+    base : float, optional
+        The base of the logarithm. The default gives nats, and 2 gives bits.
+    batched : bool, default False
+        Whether the first axis lists separate problems. The result is then a vector.
+    backend : {"auto", "native", "torch"}, default "auto"
+        Rust, or torch operations. "auto" takes Rust for arrays and CPU tensors.
+
+    Returns
+    -------
+    float, ndarray or Tensor
+
+    Examples
+    --------
+    >>> import numpy as np, infoxide as ix
+    >>> x, y = np.random.default_rng(0).normal(size=(2, 5000))
+    >>> round(ix.kernel.lutwak_divergence(x, y + 1, alpha=1, bandwidth=0.3), 1)  # KL is 0.5
+    0.5
+    """
+    options = read_options(alpha=alpha, base=base)
+    alpha, unit = options.alpha, options.nats_per_unit
+    call, first, second = read_two_samples(x, y, bandwidth, batched, backend)
+    # The density f at x, g at y and g at x, each averaged as a power mean of order alpha - 1.
+    terms = [
+        Means([first], log=True),
+        Means([second], log=True),
+        Means([first], [second], log=True),
+    ]
+    order = alpha - 1
+    weights = [1 / alpha / unit, order / alpha / unit, -1 / unit]
+
+    def formula(*logs: Array) -> Array:
+        return sum(
+            [w * log_power_mean(each[0], order) for w, each in zip(weights, logs, strict=True)]
+        )
+
+    def slopes(*logs: Array) -> list[Array]:
+        return [
+            w * log_power_mean_slopes(each, order) for w, each in zip(weights, logs, strict=True)
+        ]
+
+    return call.result(call.reduce(terms, formula, slopes))

@@ -1,0 +1,166 @@
+"""Squared-loss mutual information, by a least-squares fit of the density ratio."""
+
+import math
+from numbers import Real
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from .._backends import Array, Backend, Bandwidth, Call, Variable, read_paired
+from .._backends.bandwidths import standardized
+from .._inputs import Seed, read_options
+
+_CENTRES = 200
+_FOLDS = 5
+_WIDTHS = [2.0**power for power in range(-5, 4)]  # times the root of the number of columns
+_RIDGES = [10.0**power for power in range(-6, 1)]
+
+
+def squared_loss_mutual_info(
+    x: Any,
+    y: Any,
+    *,
+    bandwidth: Bandwidth = "cv",
+    ridge: float | Literal["cv"] = "cv",
+    rng: Seed = 0,
+    batched: bool = False,
+    backend: Backend = "auto",
+) -> Array:
+    """Half the Pearson divergence of the joint law from the product of its marginals.
+
+    The ratio of the two is fitted by ridge regression on product kernels, which are centred at up
+    to 200 of the rows (Suzuki and Sugiyama's LSMI). Time and memory are linear in n.
+
+    Parameters
+    ----------
+    x, y : array_like or Tensor, shape (n, ...)
+        Paired samples. Either may be labels, or a `precomputed` Gram matrix.
+    bandwidth : float, str, array or tuple, default "cv"
+        "cv" standardises the columns, and chooses a width by 5-fold cross-validation. Anything
+        else means what it does in `hsic`, and leaves the columns as they are.
+    ridge : float or "cv", default "cv"
+        The penalty on the squared coefficients.
+    rng : int, Generator or None, default 0
+        Draws the centres and the folds.
+    batched : bool, default False
+        Whether the first axis lists separate problems. The result is then a vector.
+    backend : {"auto", "native", "torch"}, default "auto"
+        Rust, or torch operations. "auto" takes Rust for arrays and CPU tensors.
+
+    Returns
+    -------
+    float, ndarray or Tensor
+        Gradients treat what cross-validation chose as fixed.
+
+    Notes
+    -----
+    The penalty biases the estimate downward, and more so under strong dependence: for Gaussians
+    with a correlation of 0.5 or more, the ratio has infinite variance under the joint law.
+
+    Examples
+    --------
+    >>> import infoxide as ix
+    >>> coin = ["heads", "tails"] * 100
+    >>> round(ix.kernel.squared_loss_mutual_info(coin, coin), 2)
+    0.5
+    """
+    if ridge != "cv" and not (isinstance(ridge, Real) and 0 < float(ridge) < math.inf):
+        raise ValueError(f"ridge must be a positive number or 'cv'; got {ridge!r}")
+    tune_width = isinstance(bandwidth, str) and bandwidth == "cv"
+    ridges = _RIDGES if ridge == "cv" else [float(ridge)]
+    tune = tune_width or len(ridges) > 1
+    call, variables = read_paired(
+        {"x": x, "y": y},
+        1.0 if tune_width else bandwidth,
+        batched,
+        backend,
+        least=2 * _FOLDS if tune else 1,
+        double=True,
+    )
+    if tune_width:
+        variables = [_standard(call, variable) for variable in variables]
+    widths = _WIDTHS if tune_width and any(variable.dims for variable in variables) else [1.0]
+    order = read_options(rng=rng).generator("squared-loss centres").permutation(variables[0].n)
+    width, penalty = widths[0], ridges[0]
+    if tune:
+        width, penalty = _cross_validate(call, variables, order, widths, ridges)
+    moments = _Moments.of(call, variables, width, order, order[:_CENTRES])
+    return call.result(((moments.mean * moments.fit(call, penalty)).sum(-1) - 1) / 2)
+
+
+class _Moments(NamedTuple):
+    """Sums over some rows of the kernels K and L between them and the centres."""
+
+    n: int
+    joint: Array  # the column sums of K * L
+    first: Array  # K.T @ K
+    second: Array  # L.T @ L
+
+    @classmethod
+    def of(
+        cls, call: Call, variables: list[Variable], width: Array, rows: Array, centres: Array
+    ) -> "_Moments":
+        rows, centres = call.array(rows), call.array(centres)
+        first, second = (_block(call, each, width, rows, centres) for each in variables)
+        products = (kernel.swapaxes(-2, -1) @ kernel for kernel in (first, second))
+        return cls(len(rows), (first * second).sum(-2), *products)
+
+    @property
+    def mean(self) -> Array:
+        """The basis functions' means under the joint law."""
+        return self.joint / self.n
+
+    @property
+    def square(self) -> Array:
+        """The means of their products under the product of the marginals."""
+        return self.first * self.second / self.n**2
+
+    def fit(self, call: Call, ridge: Array) -> Array:
+        """The coefficients of the ratio. The leading axes of `ridge` broadcast."""
+        identity = call.array(np.eye(self.joint.shape[-1]), call.double)
+        system = self.square + call.array(ridge, call.double)[..., None, None] * identity
+        target = call.xp.broadcast_to(self.mean, system.shape[:-1])
+        return call.xp.linalg.solve(system, target[..., None])[..., 0]
+
+    def loss(self, coefficients: Array) -> Array:
+        """Half the squared error of that ratio, less a constant."""
+        pushed = (self.square @ coefficients[..., None])[..., 0]
+        return (coefficients * (pushed / 2 - self.mean)).sum(-1)
+
+
+def _standard(call: Call, variable: Variable) -> Variable:
+    if not variable.dims:
+        return variable
+    return Variable(standardized(call, variable.points), math.sqrt(variable.dims), variable.codes)
+
+
+def _block(call: Call, variable: Variable, width: Array, rows: Array, centres: Array) -> Array:
+    if variable.matrix is not None:
+        return variable.matrix[..., rows[:, None], centres]
+    widened = variable._replace(bandwidth=variable.bandwidth * width)
+    return call.gram(widened.take(rows), widened.take(centres))
+
+
+def _cross_validate(
+    call: Call, variables: list[Variable], order: Array, widths: list[float], ridges: list[float]
+) -> tuple[Array, Array]:
+    """For each problem, the factor on the bandwidths and the ridge with the least held-out loss."""
+    penalties = np.reshape(ridges, (-1, 1) if variables[0].points.ndim == 3 else -1)
+    losses = []
+    with call.no_gradients():
+        for width in widths:
+            folds = [
+                _Moments.of(call, variables, width, order[k::_FOLDS], order[:_CENTRES])
+                for k in range(_FOLDS)
+            ]
+            total = [sum(parts) for parts in zip(*folds, strict=True)]
+            loss = 0
+            for fold in folds:
+                rest = _Moments(*(whole - part for whole, part in zip(total, fold, strict=True)))
+                loss = loss + fold.loss(rest.fit(call, penalties))
+            losses.append(loss)
+    best = call.xp.concatenate(losses).argmin(0)
+    return (
+        call.array(widths, call.double).take(best // len(ridges)),
+        call.array(ridges, call.double).take(best % len(ridges)),
+    )
