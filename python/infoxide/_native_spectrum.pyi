@@ -13,8 +13,12 @@ NOT_SEMIDEFINITE: str
 
 def spectra(arguments: _Arguments, subsets: Sequence[Sequence[int]]) -> _Flat: ...
 def approximate_entropies(
-    arguments: _Arguments, alpha: float, tolerance: float
-) -> list[tuple[float, float]]: ...
+    arguments: _Arguments,
+    subsets: Sequence[Sequence[int]],
+    weights: Sequence[float],
+    alpha: float,
+    tolerance: float,
+) -> list[tuple[list[float], float]]: ...
 
 @final
 class Decompositions:

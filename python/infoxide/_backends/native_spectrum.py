@@ -27,10 +27,22 @@ def eigenvalues(variables: Sequence[Variable], subsets: Subsets) -> Array:
     return shaped(_native.spectra(arguments(variables), subsets), variables[0])
 
 
-def approximate_entropy(
-    variables: Sequence[Variable], alpha: float, tol: float
+def approximate_entropies(
+    variables: Sequence[Variable],
+    subsets: Subsets,
+    weights: Sequence[float],
+    alpha: float,
+    tol: float,
 ) -> tuple[Array, float]:
-    """The joint entropy of each problem, and the largest error estimate among them."""
-    found = _native.approximate_entropies(arguments(variables), alpha, tol)
-    values, errors = np.array(found).T
-    return values.reshape(variables[0].points.shape[:-2]), float(errors.max())
+    """Entropies as (subsets, ...), and the largest error estimate of a problem's weighted sum."""
+    found = _native.approximate_entropies(arguments(variables), subsets, weights, alpha, tol)
+    values, errors = zip(*found, strict=True)
+    error = float(np.max(errors))
+    if not error <= tol:
+        reached = f" (the error stays near {error:.2g})" if np.isfinite(error) else ""
+        raise ValueError(
+            f"with {variables[0].n:,} rows and alpha={alpha:g}, the spectrum is too spread out for "
+            f"an estimate within {tol:.2g} nats{reached}; raise tol, use alpha=2, a wider "
+            "bandwidth or fewer rows, or pass tol=0 to compute whole spectra"
+        )
+    return np.transpose(values).reshape(len(subsets), *variables[0].points.shape[:-2]), error

@@ -117,32 +117,10 @@ def spectral_entropies(
 ) -> Array:
     """The Renyi entropy of each subset's product: (subsets, ...).
 
-    Large problems may be estimated. The errors times the `weights` then sum to at most `tol`.
+    Large problems may be estimated. A sum with `weights` of these sizes is then within `tol`.
     """
     if alpha == 2:
         return _quadratic(call, variables, subsets)
     if tol == 0 or is_exact(call, variables, alpha):
         return _renyi(call, spectrum(call, variables, subsets), alpha).swapaxes(0, -1)
-    entropies, unspent, waiting = {}, tol, sum(weights)
-    # Small subsets are the easy ones, and what they leave of the tolerance goes to the others.
-    for k in sorted(range(len(subsets)), key=lambda k: len(subsets[k])):
-        members = [variables[member] for member in subsets[k]]
-        entropies[k], error = _estimate(call, members, alpha, unspent / waiting)
-        unspent, waiting = unspent - weights[k] * error, waiting - weights[k]
-    return call.xp.stack([entropies[k] for k in range(len(subsets))])
-
-
-def _estimate(
-    call: Call, variables: Sequence[Variable], alpha: float, share: float
-) -> tuple[Array, float]:
-    """The joint entropy and its error, which is within its `share` of the tolerance."""
-    n = variables[0].n
-    values, error = native_spectrum.approximate_entropy(variables, alpha, share)
-    if error <= share:
-        return call.array(values), error
-    reached = f" (its error stays near {error:.2g})" if error < math.inf else ""
-    raise ValueError(
-        f"with {n:,} rows and alpha={alpha:g}, the spectrum is too spread out to estimate an "
-        f"entropy within {share:.2g} nats{reached}; raise tol, use alpha=2, a wider bandwidth or "
-        "fewer rows, or pass tol=0 to compute whole spectra"
-    )
+    return call.array(native_spectrum.approximate_entropies(variables, subsets, weights, alpha, tol)[0])

@@ -1,6 +1,6 @@
 //! Bindings of the spectrum routines. Every array has a leading axis of separate problems.
 
-use infoxide_core::spectrum::{self, Decomposition, Derivative, Estimate, Variable};
+use infoxide_core::spectrum::{self, Decomposition, Derivative, Variable};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray2, PyReadonlyArray3, PyUntypedArrayMethods};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -50,15 +50,20 @@ fn spectra<'py>(
 fn approximate_entropies(
     py: Python<'_>,
     arguments: Vec<Argument>,
+    subsets: Vec<Vec<usize>>,
+    weights: Vec<f64>,
     alpha: f64,
     tolerance: f64,
-) -> PyResult<Vec<(f64, f64)>> {
-    let problems = problems(&arguments, &[])?;
+) -> PyResult<Vec<(Vec<f64>, f64)>> {
+    let problems = problems(&arguments, &subsets)?;
+    require(weights.len() == subsets.len())?;
     // One at a time, since each may take gigabytes.
     call::run(py, LABEL, |job| {
-        let estimates =
-            problems.iter().map(|variables| spectrum::entropy(job, variables, alpha, tolerance));
-        estimates.map(|estimate| estimate.map(|Estimate { value, error }| (value, error))).collect()
+        let each = problems.iter();
+        each.map(|variables| {
+            spectrum::entropies(job, variables, &subsets, &weights, alpha, tolerance)
+        })
+        .collect()
     })
 }
 

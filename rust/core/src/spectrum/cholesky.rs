@@ -61,12 +61,12 @@ impl Factor {
         Ok(Symmetric::from_lower(lower_product(job, self.rows(), self.rows().t())?.view()))
     }
 
-    /// Adds rows until the remainder is down to `target`, and returns whether it is. Unless told
-    /// to `persist`, it gives up as soon as the room is sure to run out first.
-    pub fn grow(&mut self, job: &Job, block: &Block, target: f64, persist: bool) -> Result<bool> {
+    /// Adds rows until the remainder is down to `target`, and returns whether it is. From
+    /// `min_rank` on, it gives up as soon as the room is sure to run out first.
+    pub fn grow(&mut self, job: &Job, block: &Block, target: f64, min_rank: usize) -> Result<bool> {
         while self.remainder() > target {
             let rank = self.rank();
-            if rank == self.rows.nrows() || (!persist && rank > 0 && self.is_hopeless(target)) {
+            if rank == self.rows.nrows() || (rank >= min_rank && self.is_hopeless(target)) {
                 return Ok(false);
             }
             job.check()?;

@@ -89,7 +89,7 @@ fn compress(job: &Job, block: &Block) -> Result<(Symmetric, Option<Factor>)> {
     let size = block.size();
     if size >= LOW_RANK_FROM {
         let mut factor = Factor::new(size, size / 2);
-        if factor.grow(job, block, negligible(size), false)? {
+        if factor.grow(job, block, negligible(size), 1)? {
             return Ok((factor.core(job)?, Some(factor)));
         }
     }

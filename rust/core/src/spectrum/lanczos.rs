@@ -2,23 +2,25 @@
 
 use std::sync::OnceLock;
 
-use ndarray::{Array1, Array2, ArrayView2, Axis, s};
+use ndarray::{Array1, Array2, ArrayView2, ArrayViewMut2, Axis, s};
 
 use super::block::Block;
 use super::eigen::{Eigenpairs, Symmetric};
-use super::product::{add_product, add_product_in_parallel, product};
+use super::product::{add_product, add_product_in_parallel, matrix, product};
 use crate::gram::SIDE;
 use crate::{Job, Result};
 
 /// The side of a square of entries that stays in the L2 cache.
 const PATCH: usize = 6 * SIDE;
-/// A block up to this size keeps its entries between products, in about 256 MiB.
-const KEEP_UP_TO: usize = 8192;
+/// A block up to this size keeps its entries between products, in about 512 MiB.
+const KEEP_UP_TO: usize = 1 << 14;
+/// Products blur the eigenvalues by about this share of the largest.
+pub const BLUR: f64 = 1e-9;
 
-/// Multiplies by a block, computing each entry below the diagonal once.
+/// Multiplies by a block, in single precision, computing each entry below the diagonal once.
 pub struct Operator<'a> {
     block: &'a Block<'a>,
-    kept: Vec<OnceLock<Array2<f64>>>,
+    kept: Vec<OnceLock<Array2<f32>>>,
     /// The sum of the squared entries, once a product has seen them.
     pub squares: f64,
 }
@@ -29,7 +31,21 @@ impl<'a> Operator<'a> {
         Self { block, kept: vec![OnceLock::new(); side * (side + 1) / 2], squares: 0.0 }
     }
 
+    /// The entries of patch `(i, j)`, and the sum of their squares if that is not yet known.
+    fn patch(&self, i: usize, j: usize, room: &mut Vec<f64>) -> (Array2<f32>, f64) {
+        let [rows, columns] = [i, j].map(|band| PATCH.min(self.block.size() - band * PATCH));
+        room.resize(rows * columns, 0.0);
+        let out = ArrayViewMut2::from_shape((rows, columns), room).expect("room for each entry");
+        self.block.fill(i * PATCH, j * PATCH, out);
+        // Subnormal numbers would be slow.
+        let narrow = |&entry: &f64| if entry.abs() < 1e-20 { 0.0 } else { entry as f32 };
+        let entries = ndarray::aview1(room);
+        let squares = if self.squares == 0.0 { entries.dot(&entries) } else { 0.0 };
+        (matrix(rows, columns, room.iter().map(narrow).collect()), squares)
+    }
+
     fn times(&mut self, job: &Job, columns: &Array2<f64>) -> Result<Array2<f64>> {
+        let columns = columns.mapv(|entry| entry as f32);
         let bands: Vec<_> = columns.axis_chunks_iter(Axis(0), PATCH).collect();
         let (mut below, mut above) = (Array2::zeros(columns.dim()), Array2::zeros(columns.dim()));
         let mut squares = 0.0;
@@ -37,31 +53,24 @@ impl<'a> Operator<'a> {
         for offset in 0..bands.len() {
             let rows = below.axis_chunks_iter_mut(Axis(0), PATCH).skip(offset);
             let tasks = rows.zip(above.axis_chunks_iter_mut(Axis(0), PATCH)).enumerate();
-            let room = || Array2::zeros((if self.kept.is_empty() { PATCH } else { 0 }, PATCH));
-            let sums = job.map_with(tasks, room, |room, (j, (below, above))| {
-                let (i, shape) = (j + offset, (below.nrows(), above.nrows()));
-                let patch = if let Some(slot) = self.kept.get(i * (i + 1) / 2 + j) {
-                    let fill = || {
-                        let mut patch = Array2::zeros(shape);
-                        self.block.fill(i * PATCH, j * PATCH, patch.view_mut());
+            let sums = job.map_with(tasks, Vec::new, |room, (j, (below, above))| {
+                let (i, passing, mut squares) = (j + offset, OnceLock::new(), 0.0);
+                let patch =
+                    self.kept.get(i * (i + 1) / 2 + j).unwrap_or(&passing).get_or_init(|| {
+                        let patch;
+                        (patch, squares) = self.patch(i, j, room);
                         patch
-                    };
-                    slot.get_or_init(fill).view()
-                } else {
-                    self.block.fill(i * PATCH, j * PATCH, room.slice_mut(s![..shape.0, ..shape.1]));
-                    room.slice(s![..shape.0, ..shape.1])
-                };
-                add_product(below, 1.0, patch, bands[j]);
+                    });
+                add_product(below, 1.0, patch.view(), bands[j]);
                 if offset > 0 {
                     add_product(above, 1.0, patch.t(), bands[i]);
                 }
-                let rows = patch.rows().into_iter().filter(|_| self.squares == 0.0);
-                Ok(rows.map(|row| row.dot(&row)).sum::<f64>())
+                Ok(squares)
             })?;
             squares += sums.iter().sum::<f64>() * if offset > 0 { 2.0 } else { 1.0 };
         }
         self.squares += squares;
-        Ok(below + above)
+        Ok((below + above).mapv(f64::from))
     }
 }
 
@@ -144,7 +153,7 @@ impl Krylov {
         // The smallest last corner that leaves the matrix semidefinite.
         let coupling =
             product(job, gauss.vectors.view(), self.projected.slice(s![end.., ..end]).t())?;
-        let floor = super::rounding(end, &gauss.values);
+        let floor = BLUR * super::largest(&gauss.values);
         let inverses =
             gauss.values.iter().map(|&value| if value > floor { value.recip() } else { 0.0 });
         let scaled = &coupling * &Array1::from_iter(inverses).insert_axis(Axis(1));
@@ -160,8 +169,11 @@ impl Krylov {
 
 /// Orthonormal columns for what `columns` add to the span of `basis`.
 fn orthonormal(job: &Job, basis: &[Array2<f64>], mut columns: Array2<f64>) -> Result<Array2<f64>> {
-    // The first round scales weak directions up. Those that stay weak were rounding, and go.
-    for weakest in [f64::NEG_INFINITY, 1e-4] {
+    // The first round scales weak directions up. Those that stay weak were rounding, and go. But
+    // for rounding, a product overlaps only the last two groups.
+    for (basis, weakest) in
+        [(&basis[basis.len().saturating_sub(2)..], f64::NEG_INFINITY), (basis, 1e-4)]
+    {
         let overlaps = job.map(basis, |group| product(job, group.t(), columns.view()))?;
         for (group, overlaps) in basis.iter().zip(overlaps) {
             add_product_in_parallel(job, columns.view_mut(), -1.0, group.view(), overlaps.view())?;

@@ -1,6 +1,7 @@
 //! Spectra of Hadamard products of Gram matrices, and the entropies of those too large for one.
 
 mod block;
+mod budget;
 mod cholesky;
 mod eigen;
 mod exact;
@@ -11,7 +12,7 @@ mod stochastic;
 
 pub use block::Variable;
 pub use exact::{Decomposition, Derivative, spectra};
-pub use renyi::{EXACT_UP_TO, Estimate, entropy};
+pub use renyi::{EXACT_UP_TO, entropies};
 
 use crate::{Error, Result};
 
@@ -25,7 +26,6 @@ fn require_semidefinite(size: usize, values: &[f64]) -> Result<()> {
     fits.then_some(()).ok_or_else(|| Error::Invalid(NOT_SEMIDEFINITE.into()))
 }
 
-/// Eigenvalues up to this, among those of a matrix of this size, are rounding errors.
-fn rounding(size: usize, values: &[f64]) -> f64 {
-    size as f64 * f64::EPSILON * values.iter().fold(0.0, |top, value| value.max(top))
+fn largest<'a>(values: impl IntoIterator<Item = &'a f64>) -> f64 {
+    values.into_iter().fold(0.0, |largest, value| value.max(largest))
 }

@@ -1,10 +1,13 @@
 //! Dense matrix products. Each entry is summed in one fixed order, whatever the thread count.
 
-use fearless_simd::{dispatch, prelude::*};
+use fearless_simd::{SimdFloatElement, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 
+use crate::gram::Real;
 use crate::{Job, Result, simd};
+
+type Vector<T, S> = <T as SimdFloatElement>::Native<S>;
 
 /// The rows of a register tile. It is two vectors wide.
 const TILE_ROWS: usize = 6;
@@ -15,7 +18,7 @@ const PANEL: usize = WIDTH / 2;
 /// The rows of the result in one task: enough to pay for packing the right factor.
 pub const BAND: usize = 96;
 
-pub fn matrix(rows: usize, columns: usize, entries: Vec<f64>) -> Array2<f64> {
+pub fn matrix<T>(rows: usize, columns: usize, entries: Vec<T>) -> Array2<T> {
     Array2::from_shape_vec((rows, columns), entries).expect("an entry for each place")
 }
 
@@ -74,11 +77,11 @@ pub fn add_product_in_parallel(
 }
 
 /// `out += scale · left · right`. The rows of `out` must be contiguous.
-pub fn add_product(
-    mut out: ArrayViewMut2<f64>,
-    scale: f64,
-    left: ArrayView2<f64>,
-    right: ArrayView2<f64>,
+pub fn add_product<T: Real>(
+    mut out: ArrayViewMut2<T>,
+    scale: T,
+    left: ArrayView2<T>,
+    right: ArrayView2<T>,
 ) {
     assert_eq!((out.dim(), left.ncols()), ((left.nrows(), right.ncols()), right.nrows()));
     let (mut packed_left, mut packed_right) = (Vec::new(), Vec::new());
@@ -96,9 +99,9 @@ pub fn add_product(
 
 /// Copies `matrix` into panels of `lanes` columns, each row after row, padded with zeros.
 #[inline(always)]
-fn pack(matrix: ArrayView2<f64>, lanes: usize, packed: &mut Vec<f64>) {
+fn pack<T: Real>(matrix: ArrayView2<T>, lanes: usize, packed: &mut Vec<T>) {
     let (depth, width) = matrix.dim();
-    packed.resize(depth * width.next_multiple_of(lanes), 0.0);
+    packed.resize(depth * width.next_multiple_of(lanes), T::default());
     let (origin, down, across) = (matrix.as_ptr(), matrix.strides()[0], matrix.strides()[1]);
     // SAFETY: called only with `row < depth` and `column < width`.
     let at = |row: usize, column: usize| unsafe {
@@ -121,7 +124,7 @@ fn pack(matrix: ArrayView2<f64>, lanes: usize, packed: &mut Vec<f64>) {
         } else {
             for (row, slots) in rows {
                 for (column, slot) in (first..).zip(slots) {
-                    *slot = if column < width { at(row, column) } else { 0.0 };
+                    *slot = if column < width { at(row, column) } else { T::default() };
                 }
             }
         }
@@ -129,15 +132,15 @@ fn pack(matrix: ArrayView2<f64>, lanes: usize, packed: &mut Vec<f64>) {
 }
 
 #[simd]
-fn add_part<S: Simd>(
+fn add_part<T: Real, S: Simd>(
     simd: S,
-    mut out: ArrayViewMut2<f64>,
-    scale: f64,
-    left: ArrayView2<f64>,
-    right: ArrayView2<f64>,
-    (packed_left, packed_right): (&mut Vec<f64>, &mut Vec<f64>),
+    mut out: ArrayViewMut2<T>,
+    scale: T,
+    left: ArrayView2<T>,
+    right: ArrayView2<T>,
+    (packed_left, packed_right): (&mut Vec<T>, &mut Vec<T>),
 ) {
-    let (depth, lanes) = (right.nrows(), S::f64s::LEN);
+    let (depth, lanes) = (right.nrows(), Vector::<T, S>::LEN);
     pack(right, 2 * lanes, packed_right);
     let strips = out.axis_chunks_iter_mut(Axis(0), TILE_ROWS);
     for (mut out, left) in strips.zip(left.axis_chunks_iter(Axis(0), TILE_ROWS)) {
@@ -148,15 +151,15 @@ fn add_part<S: Simd>(
             pack(left.t(), TILE_ROWS, packed_left);
             (packed_left.as_ptr(), 1, TILE_ROWS)
         };
-        let mut rows: [&mut [f64]; TILE_ROWS] = Default::default();
+        let mut rows: [&mut [T]; TILE_ROWS] = Default::default();
         for (slot, row) in rows.iter_mut().zip(out.rows_mut()) {
             *slot = row.into_slice().expect("contiguous rows");
         }
         for (index, panel) in packed_right.chunks_exact(depth * 2 * lanes).enumerate() {
-            let mut sums = [[S::f64s::splat(simd, 0.0); 2]; TILE_ROWS];
+            let mut sums = [[Vector::<T, S>::splat(simd, T::default()); 2]; TILE_ROWS];
             for (step, pair) in panel.chunks_exact(2 * lanes).enumerate() {
-                let low = S::f64s::from_slice(simd, &pair[..lanes]);
-                let high = S::f64s::from_slice(simd, &pair[lanes..]);
+                let low = Vector::<T, S>::from_slice(simd, &pair[..lanes]);
+                let high = Vector::<T, S>::from_slice(simd, &pair[lanes..]);
                 for (row, sums) in sums.iter_mut().enumerate() {
                     // SAFETY: `origin` starts a strip of `TILE_ROWS` rows and `depth` columns.
                     let factor = unsafe { *origin.add(step * across).offset(row as isize * down) };
@@ -167,7 +170,7 @@ fn add_part<S: Simd>(
                 for (half, sum) in sums.into_iter().enumerate() {
                     let rest = row.get_mut((2 * index + half) * lanes..).unwrap_or_default();
                     if let Some(slots) = rest.get_mut(..lanes) {
-                        (S::f64s::from_slice(simd, slots) + sum * scale).store_slice(slots);
+                        (Vector::<T, S>::from_slice(simd, slots) + sum * scale).store_slice(slots);
                     } else {
                         let terms = (sum * scale).to_array();
                         rest.iter_mut().zip(terms.as_ref()).for_each(|(slot, term)| *slot += term);

@@ -1,6 +1,7 @@
 //! The Renyi entropy of a product too large for its whole spectrum, with a bound on the error.
 
 use super::block::{Block, Variable, classes};
+use super::budget::{Budget, Estimate};
 use super::cholesky::{Factor, negligible};
 use super::eigen::eigenvalues;
 use super::{exact, stochastic};
@@ -17,13 +18,6 @@ const FACTOR_ENTRIES: usize = 1 << 27;
 const AMPLE_RANK: usize = 512;
 /// A factor with fewer entries takes milliseconds.
 const SMALL_FACTOR: usize = 1 << 19;
-
-/// An entropy in nats, and a bound on its error.
-#[derive(Debug, Clone, Copy)]
-pub struct Estimate {
-    pub value: f64,
-    pub error: f64,
-}
 
 /// `(x^(alpha - 1) - 1) / (alpha - 1)`, from `ln x`. It loses no digits as alpha nears 1.
 pub(super) fn power_log(log: f64, alpha: f64) -> f64 {
@@ -45,28 +39,60 @@ fn mixture(parts: &[(f64, f64)], alpha: f64) -> f64 {
 
 /// The entropy of a block of this size with these eigenvalues.
 fn spectral(values: &[f64], size: usize, alpha: f64) -> f64 {
-    let floor = super::rounding(size, values);
+    let floor = size as f64 * f64::EPSILON * super::largest(values);
     let parts: Vec<_> =
         values.iter().filter(|&&value| value > floor).map(|&value| (value, 0.0)).collect();
     mixture(&parts, alpha)
 }
 
-/// The entropy of the product of all `variables`. If `tolerance` is out of reach, the value is NaN
-/// and the error is what was reached.
-pub fn entropy(job: &Job, variables: &[Variable], alpha: f64, tolerance: f64) -> Result<Estimate> {
-    let classes = classes(variables, &Vec::from_iter(0..variables.len()));
-    let block = |rows| Block::new(variables.iter().copied(), rows);
-    let (mut parts, mut solved, mut error) = (Vec::new(), Vec::new(), 0.0f64);
+/// The entropy of each subset's product, and the error of a sum of them with these positive
+/// `weights`. If that cannot be within `tolerance`, some entropies are NaN.
+pub fn entropies(
+    job: &Job,
+    variables: &[Variable],
+    subsets: &[Vec<usize>],
+    weights: &[f64],
+    alpha: f64,
+    tolerance: f64,
+) -> Result<(Vec<f64>, f64)> {
+    // Small subsets are the easy ones, and what they leave of the tolerance goes to the others.
+    let mut order = Vec::from_iter(0..subsets.len());
+    order.sort_by_key(|&k| subsets[k].len());
+    let mut budget = Budget::new(tolerance, order.iter().map(|&k| weights[k]).collect());
+    let mut values = vec![f64::NAN; subsets.len()];
+    for k in order {
+        let estimate = entropy(job, variables, &subsets[k], alpha, &budget, k as u64)?;
+        if !budget.allows(estimate.bias, estimate.noise) {
+            return Ok((values, budget.error(estimate.bias, estimate.noise)));
+        }
+        budget.spend(estimate);
+        values[k] = estimate.value;
+    }
+    Ok((values, budget.error(0.0, 0.0).min(tolerance)))
+}
+
+fn entropy(
+    job: &Job,
+    variables: &[Variable],
+    subset: &[usize],
+    alpha: f64,
+    budget: &Budget,
+    stream: u64,
+) -> Result<Estimate> {
+    let classes = classes(variables, subset);
+    let block = |rows| Block::new(subset.iter().map(|&v| variables[v]), rows);
+    let error = |estimate: Estimate| budget.error(estimate.bias, estimate.noise);
+    let (mut parts, mut solved, mut worst) = (Vec::new(), Vec::new(), Estimate::default());
     for rows in &classes {
         if rows.len() > EXACT_UP_TO {
-            let estimate = approximate(job, &block(rows)?, alpha, tolerance)?;
-            if estimate.error <= tolerance {
+            let estimate = approximate(job, &block(rows)?, alpha, budget, stream)?;
+            if error(estimate) <= budget.tolerance {
                 parts.push((rows.len() as f64, estimate.value));
                 // A mixture moves no further than the part that moves most.
-                error = error.max(estimate.error);
+                worst = if error(estimate) > error(worst) { estimate } else { worst };
                 continue;
             } else if rows.len() > AFFORDABLE_UP_TO {
-                return Ok(Estimate { value: f64::NAN, ..estimate });
+                return Ok(estimate);
             }
         }
         solved.push(rows);
@@ -76,40 +102,46 @@ pub fn entropy(job: &Job, variables: &[Variable], alpha: f64, tolerance: f64) ->
         super::require_semidefinite(rows.len(), &values)?;
         parts.push((rows.len() as f64, spectral(&values, rows.len(), alpha)));
     }
-    Ok(Estimate { value: mixture(&parts, alpha), error })
+    Ok(Estimate { value: mixture(&parts, alpha), ..worst })
 }
 
-fn approximate(job: &Job, block: &Block, alpha: f64, tolerance: f64) -> Result<Estimate> {
+fn approximate(
+    job: &Job,
+    block: &Block,
+    alpha: f64,
+    budget: &Budget,
+    stream: u64,
+) -> Result<Estimate> {
     if block.is_flat() {
-        return Ok(Estimate { value: 0.0, error: 0.0 });
+        return Ok(Estimate::default());
     }
     // A factor costs n r², and probing costs n², so the ranks worth having go with the root of n.
     let n = block.size();
     let affordable = (FACTOR_ENTRIES / n).max(AMPLE_RANK).min(4 * FACTOR_ENTRIES / n);
     let mut factor = Factor::new(n, (12 * n.isqrt()).min(affordable).max(1));
     // Probing has use for a factor that misses its target: it takes out most of the noise.
-    let persist = n <= PROBED_UP_TO;
+    let min_rank = if n <= PROBED_UP_TO { 6 * n.isqrt() } else { 1 };
     // The remainder that is likely to do: spread evenly, it adds n (remainder / n)^alpha.
-    let even = (tolerance / 12.0 / n as f64).powf(alpha.min(1.0).recip());
+    let even = (budget.room() / 12.0 / n as f64).powf(alpha.min(1.0).recip());
     let mut target = (even * n as f64).max(negligible(n));
-    while factor.grow(job, block, target, persist)? {
+    while factor.grow(job, block, target, min_rank)? {
         // A small factor costs so little that it might as well be better than asked.
         while factor.rank() * n < SMALL_FACTOR && target > negligible(n) {
             target = (factor.remainder() / 16.0).max(negligible(n));
-            if !factor.grow(job, block, target, persist)? {
+            if !factor.grow(job, block, target, min_rank)? {
                 break;
             }
         }
         let estimate = bounded(job, &factor, alpha)?;
-        if estimate.error <= tolerance || factor.remainder() <= negligible(n) {
+        if budget.allows(estimate.bias, 0.0) || factor.remainder() <= negligible(n) {
             return Ok(estimate);
         }
-        target = (0.5 * factor.remainder() * tolerance / estimate.error).max(negligible(n));
+        target = (0.5 * factor.remainder() * budget.room() / estimate.bias).max(negligible(n));
     }
-    if !persist {
+    if n > PROBED_UP_TO {
         return bounded(job, &factor, alpha);
     }
-    stochastic::entropy(job, block, &factor, alpha, tolerance)
+    stochastic::entropy(job, block, &factor, alpha, budget, stream)
 }
 
 /// The middle of two sure bounds. The remainder can only raise the factor's eigenvalues: the entropy
@@ -129,5 +161,5 @@ fn bounded(job: &Job, factor: &Factor, alpha: f64) -> Result<Estimate> {
     let upper = spectral(&Vec::from_iter(values.iter().map(|value| value.max(level))), n, alpha);
     values[n - 1] += missing;
     let lower = spectral(&values, n, alpha);
-    Ok(Estimate { value: 0.5 * (lower + upper), error: 0.5 * (upper - lower).abs() })
+    Ok(Estimate { value: 0.5 * (lower + upper), bias: 0.5 * (upper - lower).abs(), noise: 0.0 })
 }

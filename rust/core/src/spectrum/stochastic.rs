@@ -8,11 +8,12 @@ use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::block::Block;
+use super::budget::{Budget, Estimate};
 use super::cholesky::Factor;
 use super::eigen::Eigenpairs;
-use super::lanczos::{Krylov, Operator, Rule};
+use super::lanczos::{BLUR, Krylov, Operator, Rule};
 use super::product::product;
-use super::renyi::{Estimate, power_log, power_log_inverse};
+use super::renyi::{power_log, power_log_inverse};
 use crate::{Job, Result};
 
 const SEED: u64 = 0x5be7_c0a1_9d3e_42f1;
@@ -31,26 +32,20 @@ struct Round {
     surrogate: Rule,
 }
 
-/// An entropy whose error has a part that more steps reduce, and a part that more probes do.
-struct Bracket {
-    value: f64,
-    truncation: f64,
-    noise: f64,
-}
-
-/// Stops once the error is within `tolerance`, or is seen to stay above it.
+/// Stops once `budget` allows the error, or is seen never to. Each `stream` has its own probes.
 pub fn entropy(
     job: &Job,
     block: &Block,
     factor: &Factor,
     alpha: f64,
-    tolerance: f64,
+    budget: &Budget,
+    stream: u64,
 ) -> Result<Estimate> {
     let n = block.size();
     let core = Eigenpairs::of(job, factor.core(job)?)?;
     let lift = core.whitening();
     let mut operator = Operator::new(block);
-    let mut rng = Xoshiro256PlusPlus::seed_from_u64(SEED);
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(SEED ^ stream);
     let mut rounds = Vec::new();
     let mut enough = MAX_STEPS;
     loop {
@@ -72,74 +67,81 @@ pub fn entropy(
             super::require_semidefinite(n, &bounds[0].nodes)?;
             rounds.truncate(earlier);
             rounds.push(Round { bounds, surrogate });
-            let Bracket { truncation, noise, .. } = bracket(&rounds, n, operator.squares, alpha);
-            let at_best = truncation * (steps as f64 / MAX_STEPS as f64).powi(6);
-            if truncation <= (tolerance - noise).max(tolerance / 4.0) || at_best > tolerance {
+            let Estimate { bias, noise, .. } = bracket(&rounds, n, operator.squares, alpha);
+            let at_best = bias * (steps as f64 / MAX_STEPS as f64).powi(6);
+            if budget.allows(bias, noise)
+                || budget.allows(4.0 * bias, 0.0)
+                || at_best > budget.room()
+            {
                 enough = steps;
                 break;
             }
             unchecked = 0;
         }
-        let Bracket { value, truncation, noise } = bracket(&rounds, n, operator.squares, alpha);
-        let error = truncation + noise;
+        let estimate = bracket(&rounds, n, operator.squares, alpha);
         // With more than n products in all, the whole spectrum would cost less.
         let most = (n / (PROBES * enough)).clamp(1, MAX_ROUNDS);
-        let at_best = truncation + noise * (rounds.len() as f64 / most as f64).sqrt();
-        if error <= tolerance || at_best > tolerance || !error.is_finite() {
-            return Ok(Estimate { value, error });
+        let at_best = estimate.noise * (rounds.len() as f64 / most as f64).sqrt();
+        if budget.allows(estimate.bias, estimate.noise) || !budget.allows(estimate.bias, at_best) {
+            return Ok(estimate);
         }
     }
 }
 
-fn bracket(rounds: &[Round], n: usize, squares: f64, alpha: f64) -> Bracket {
+/// More steps reduce the bias, and more probes the noise.
+fn bracket(rounds: &[Round], n: usize, squares: f64, alpha: f64) -> Estimate {
     let [gauss, radau] = [0, 1].map(|side| estimate(rounds, side, n, squares, alpha));
-    Bracket {
+    Estimate {
         value: 0.5 * (gauss.value + radau.value),
-        truncation: 0.5 * (gauss.value - radau.value).abs(),
-        noise: 0.5 * (gauss.error + radau.error),
+        bias: 0.5 * (gauss.value - radau.value).abs(),
+        noise: 0.5 * (gauss.noise + radau.noise),
     }
 }
 
-/// The entropy by the rules on one `side`, and its sampling error.
+/// The entropy by the rules on one `side`: the upper one first.
 fn estimate(rounds: &[Round], side: usize, n: usize, squares: f64, alpha: f64) -> Estimate {
     let known = &rounds[0].surrogate.nodes;
-    let nodes = rounds.iter().flat_map(|round| &round.bounds[side].nodes).chain(known);
-    let top = nodes.fold(0.0, |top, node| node.max(top));
-    let (floor, trace) = (super::rounding(n, &[top]), n as f64);
+    let top =
+        super::largest(rounds.iter().flat_map(|round| &round.bounds[side].nodes).chain(known));
+    let (floor, trace) = (BLUR * top, n as f64);
     let share = |node: f64| node / trace;
-    let term = |node: f64| {
-        if node > floor { share(node) * power_log((node / top).ln(), alpha) } else { 0.0 }
+    // A node that is lost in the blur counts for as much or as little as it can.
+    let term = |node: f64| match side == 0 || node > floor {
+        true => share(node.max(floor)) * power_log((node.max(floor) / top).ln(), alpha),
+        false => 0.0,
     };
-    let total = |f: &dyn Fn(f64) -> f64| known.iter().map(|&node| f(node)).sum::<f64>();
     let sample =
         |f: &dyn Fn(&Round) -> Array1<f64>| rounds.iter().flat_map(f).collect::<Array1<_>>();
-    let probed = |f: &dyn Fn(f64) -> f64| {
-        sample(&|round| round.bounds[side].apply(f) - round.surrogate.apply(f)) + total(f)
+    // Its mean over all probes is 0.
+    let surrogate = |f: &dyn Fn(f64) -> f64| {
+        let f = |node: f64| if node > floor { f(node) } else { 0.0 };
+        sample(&|round| round.surrogate.apply(f)) - known.iter().map(|&node| f(node)).sum::<f64>()
     };
-    let counted = |node: f64| f64::from(node > floor) / trace;
+    let probed =
+        |f: &dyn Fn(f64) -> f64| sample(&|round| round.bounds[side].apply(f)) - surrogate(f);
+    let level = (1.0 - share(known.iter().sum())).max(floor);
     let controls = [
         probed(&share) - 1.0,
         probed(&|node| share(node) * node / top) - share(squares) / top,
-        sample(&|round| round.surrogate.apply(counted)) - total(&counted),
+        surrogate(&|_| share(1.0)),
+        surrogate(&|node| share((node / level).ln_1p())),
     ];
     let (mean, deviation) = controlled_mean(probed(&term), controls);
     let entropy = |mean: f64| -share(top).ln() - power_log_inverse(mean, alpha);
     let margin = DEVIATIONS * deviation;
-    Estimate {
-        value: entropy(mean),
-        error: 0.5 * (entropy(mean - margin) - entropy(mean + margin)),
-    }
+    let noise = 0.5 * (entropy(mean - margin) - entropy(mean + margin));
+    Estimate { value: entropy(mean), bias: 0.0, noise }
 }
 
 /// The mean of `values` and its standard error, by regression on controls whose true mean is 0.
-fn controlled_mean(mut values: Array1<f64>, controls: [Array1<f64>; 3]) -> (f64, f64) {
+fn controlled_mean(mut values: Array1<f64>, controls: [Array1<f64>; 4]) -> (f64, f64) {
     let remove = |from: &mut Array1<f64>, unit: &Array1<f64>| *from -= &(unit * from.dot(unit));
     let mut ones = Array1::ones(values.len());
     let mut units = Vec::new();
     for mut control in controls {
         units.iter().for_each(|unit| remove(&mut control, unit));
         // A control that varies by rounding alone would pass for the constant.
-        if control.std(0.0) > 1e-10 {
+        if control.std(0.0) > 1e-6 {
             control /= control.dot(&control).sqrt();
             remove(&mut values, &control);
             remove(&mut ones, &control);
