@@ -4,6 +4,7 @@ import math
 
 import matrix_oracles as oracles
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from infoxide.matrix import (
@@ -170,6 +171,15 @@ def test_a_constant_column_changes_nothing(divergence):
         wider[0], y1, wider[1], y2, divergence=divergence, matrix="covariance"
     )
     assert found == pytest.approx(expected, abs=1e-6)
+
+
+def test_the_columns_of_frames_are_matched_by_name():
+    x1, y1, x2, y2 = data_sets()
+    first, second = pd.DataFrame(x1), pd.DataFrame(x2)
+    found = conditional_divergence(first, y1, second[[1, 0]], y2)
+    assert found == pytest.approx(conditional_divergence(x1, y1, x2, y2), abs=1e-12)
+    with pytest.raises(ValueError, match="index"):
+        logdet_divergence(first.cov(), second[[1, 0]].cov())
 
 
 def test_bad_data_sets_are_named():

@@ -89,6 +89,15 @@ def test_a_lone_argument_means_its_columns(container):
         assert float(function(container(x))) == pytest.approx(function(*x.T), abs=1e-12)
 
 
+def test_frames_and_marked_labels_mean_what_their_columns_do():
+    x, _, z = sample()
+    codes = np.unique(z, return_inverse=True)[1]
+    frame = pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "class": z})
+    assert entropy(frame) == pytest.approx(entropy(x, ix.labels(codes)), abs=1e-12)
+    assert total_correlation(frame) == pytest.approx(total_correlation(*x.T, z), abs=1e-12)
+    assert total_correlation(ix.labels(np.column_stack([codes, codes]))) == pytest.approx(entropy(z))
+
+
 @each_backend
 @pytest.mark.parametrize("alpha", [0.1, 0.5, 1, 2, 3, 1e4])
 def test_equal_rows_give_zero_and_far_rows_give_log_n(backend, alpha):
@@ -235,7 +244,9 @@ X = sample(5)[0]
         (lambda: entropy(), TypeError, "at least one"),
         (lambda: entropy(X, alpha=0), ValueError, "alpha"),
         (lambda: entropy(X, alpha=math.nan), ValueError, "alpha"),
-        (lambda: entropy(X, alpha="2"), TypeError, "alpha"),
+        (lambda: entropy(X, alpha="2"), ValueError, "alpha"),
+        (lambda: entropy([0.5, math.nan]), ValueError, "x"),
+        (lambda: entropy([1, 2, 2]), (TypeError, ValueError), "ix.labels"),
         (lambda: entropy(X, tol=-1), ValueError, "tol"),
         (lambda: entropy(X, base=1), ValueError, "base"),
         (lambda: entropy(X, given=X[:4]), ValueError, "given"),

@@ -1,30 +1,24 @@
 """Checks options, and names the variables that a measure's arguments hold."""
 
 import math
-import sys
 from collections.abc import Sequence
 from numbers import Real
 from typing import Any
 
-import narwhals as nw
 import numpy as np
 
-from .._backends import Call
+from .._backends import Call, Precomputed
+from .._inputs import Labels, as_frame, is_tensor
 
 
 def call_for(*arguments: Any) -> Call:
     """A call in torch if any of the arguments is a tensor, and else in NumPy."""
-    torch: Any = sys.modules.get("torch")
-    return Call([each for each in arguments if torch and isinstance(each, torch.Tensor)], "auto")
+    return Call([each for each in arguments if is_tensor(each)], "auto")
 
 
-def number(name: str, value: Any, *, zero: bool = False) -> float:
-    """A finite number above 0, or from 0 up if `zero` is allowed."""
-    wanted = f"{name} must be a finite number {'from 0 up' if zero else 'above 0'}; got {value!r}"
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(wanted)
-    if not (0 < float(value) < math.inf or (zero and value == 0)):
-        raise ValueError(wanted)
+def non_negative(name: str, value: Any) -> float:
+    if not (isinstance(value, Real) and 0 <= float(value) < math.inf):
+        raise ValueError(f"{name} must be a finite number from 0 up; got {value!r}")
     return float(value)
 
 
@@ -54,9 +48,13 @@ def groups_or_columns(xs: Sequence[Any], batched: bool) -> list[dict[str, Any]]:
 
 
 def _columns(x: Any, batched: bool) -> dict[str, Any]:
-    frame = nw.from_native(x, eager_only=True, pass_through=True)
-    if isinstance(frame, nw.DataFrame):
+    if isinstance(x, Precomputed):
+        raise TypeError("a lone Gram matrix has no columns to compare; pass one for each variable")
+    if isinstance(x, Labels):
+        return {name: Labels(column) for name, column in _columns(x.values, batched).items()}
+    frame = as_frame(x)
+    if frame is not None:
         return {f"x[{column.name!r}]": column.to_native() for column in frame.iter_columns()}
-    x = x if hasattr(x, "reshape") else np.asarray(x)
+    x = x if is_tensor(x) else np.asanyarray(x)
     x = x.reshape(*x.shape[: 1 + batched], math.prod(x.shape[1 + batched :]))
     return {f"x[:, {j}]": x[..., j] for j in range(x.shape[-1])}

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._backends import Array, Call
-from ._arguments import call_for, number
+from .._inputs import check_aligned, is_tensor
+from ._arguments import call_for, non_negative
 
 _ROUNDING = 8 * sys.float_info.epsilon  # for each row, as a share of the largest eigenvalue
 _SINGLE_ROUNDING = 1e-4  # asymmetry or a negative eigenvalue beyond this share is no rounding
@@ -24,7 +25,8 @@ def _read(P: Any, Q: Any, ridge: float) -> tuple[Call, Array, Array]:
             f"P has shape {tuple(first.shape)} and Q has {tuple(second.shape)}; pass matrices of "
             "one size, or equal stacks of them"
         )
-    ridge = number("ridge", ridge, zero=True)
+    check_aligned({"P": P, "Q": Q})
+    ridge = non_negative("ridge", ridge)
     return call, with_ridge(call, first, ridge), with_ridge(call, second, ridge)
 
 
@@ -33,8 +35,8 @@ def with_ridge(call: Call, matrix: Array, ridge: float) -> Array:
 
 
 def _symmetric(call: Call, name: str, matrix: Any) -> Array:
-    if not hasattr(matrix, "requires_grad"):
-        matrix = np.ma.filled(matrix, np.nan) if np.ma.is_masked(matrix) else np.asarray(matrix)
+    if not is_tensor(matrix):
+        matrix = np.ma.filled(matrix * 1.0, np.nan) if np.ma.is_masked(matrix) else np.asarray(matrix)
     if "complex" in str(matrix.dtype) or getattr(matrix.dtype, "kind", "f") not in "fiub":
         raise TypeError(f"{name} must hold real numbers; got dtype {matrix.dtype}")
     if matrix.ndim < 2 or matrix.shape[-1] != matrix.shape[-2] or 0 in matrix.shape:

@@ -3,12 +3,12 @@
 from typing import Any, Literal
 
 from .._backends import Array, Bandwidth, Call, read_paired
-from ._arguments import call_for, number
+from .._inputs import as_frame, check_choice
+from ._arguments import call_for, non_negative
 from ._bregman import frobenius, logdet, von_neumann, with_ridge
 from ._correntropy import centred_correntropy, measurements, width
 
 _DIVERGENCES = {"von_neumann": von_neumann, "logdet": logdet, "frobenius": frobenius}
-_MATRICES = ["correntropy", "covariance"]
 
 
 def conditional_divergence(
@@ -65,13 +65,10 @@ def conditional_divergence(
     >>> ix.matrix.conditional_divergence(a, a + e, b, f - b) > 0.1
     True
     """
-    for name, value, choices in [
-        ("divergence", divergence, [*_DIVERGENCES]),
-        ("matrix", matrix, _MATRICES),
-    ]:
-        if value not in choices:
-            raise ValueError(f"{name} must be one of {choices}; got {value!r}")
-    ridge = number("ridge", ridge, zero=True)
+    check_choice("divergence", divergence, _DIVERGENCES)
+    check_choice("matrix", matrix, ("correntropy", "covariance"))
+    ridge = non_negative("ridge", ridge)
+    x2, y2 = _matched("x", x1, x2), _matched("y", y1, y2)
     call, pooled, rows, dims = _read({"x1": x1, "y1": y1}, {"x2": x2, "y2": y2}, bandwidth, batched)
     pooled = _standardized(call, pooled)
     parts = pooled[..., :rows, :], pooled[..., rows:, :]
@@ -97,6 +94,19 @@ def conditional_divergence(
 
     value = directed(first, second)
     return call.result((value + directed(second, first)) / 2 if symmetric else value)
+
+
+def _matched(name: str, first: Any, second: Any) -> Any:
+    """`second`, with its columns in the order of `first` if both are frames."""
+    one, other = as_frame(first), as_frame(second)
+    if one is None or other is None or one.columns == other.columns:
+        return second
+    if set(one.columns) != set(other.columns):
+        raise ValueError(
+            f"{name}1 has the columns {one.columns} and {name}2 has {other.columns}; they must be "
+            "the same"
+        )
+    return other[:, [other.columns.index(column) for column in one.columns]].to_native()
 
 
 def _read(

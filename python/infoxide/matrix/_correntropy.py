@@ -7,6 +7,7 @@ import numpy as np
 
 from .._backends import Array, Bandwidth, Call, Variable, bandwidths, read_paired
 from .._backends.memory import require_memory
+from .._inputs import is_tensor
 
 # With this many grid nodes in a bandwidth, the trapezoid rule is exact to rounding. So is leaving
 # out the nodes beyond this reach.
@@ -114,7 +115,7 @@ def correntropy_matrix(x: Any, *, bandwidth: Bandwidth = "median", batched: bool
            [-0.5,  0.5]])
     """
     # The bandwidth is read here only if it is a tensor, which makes the result one too.
-    placeholder = bandwidth if hasattr(bandwidth, "requires_grad") else 1.0
+    placeholder = bandwidth if is_tensor(bandwidth) else 1.0
     call, (variable,) = read_paired({"x": x}, placeholder, batched, double=True)
     points = measurements("x", variable)
     return call.result(centred_correntropy(call, points, width(call, bandwidth, points)))

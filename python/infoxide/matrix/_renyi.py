@@ -1,6 +1,5 @@
 """Matrix-based Renyi entropy, and the measures of dependence that are sums of such entropies."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, chain
@@ -8,7 +7,8 @@ from typing import Any, Literal
 
 from .._backends import Array, Backend, Bandwidth, read_paired
 from .._backends.spectra import is_exact, spectral_entropies, unit_diagonal
-from ._arguments import groups, groups_or_columns, members, number
+from .._inputs import check_choice, read_options
+from ._arguments import groups, groups_or_columns, members, non_negative
 
 _NOTHING = 1e-9  # a normalising entropy below this is rounding, and 0 / 0 counts as 0
 
@@ -29,15 +29,13 @@ class _Measure:
         given: Any,
         alpha: float,
         bandwidth: Bandwidth,
-        base: float,
+        base: float | None,
         tol: float,
         batched: bool,
         backend: Backend,
     ) -> Any:
-        alpha, tol = number("alpha", alpha), number("tol", tol, zero=True)
-        unit = math.log(number("base", base))
-        if unit <= 0:
-            raise ValueError(f"base must be above 1, such as 2 for bits; got {base!r}")
+        options, tol = read_options(alpha=alpha, base=base), non_negative("tol", tol)
+        alpha = options.alpha
         arguments = [*self.arguments, {} if given is None else members("given", given)]
         samples = {name: sample for argument in arguments for name, sample in argument.items()}
         double = alpha != 2 or self.scale is not None
@@ -58,7 +56,7 @@ class _Measure:
             return entropies, call.array(weights, call.double) @ entropies
 
         if self.scale is None:
-            return call.result(evaluate(tol)[1] / unit)
+            return call.result(evaluate(tol)[1] / options.nats_per_unit)
         # The errors of both parts of the ratio count, and grow as its denominator shrinks.
         entropies, value = evaluate(tol / 2)
         scale = self.scale(call.xp, entropies)
@@ -85,8 +83,7 @@ def _joint(xp: Any, entropies: Array) -> Array:
 
 def _scale(normalized: Any, named: dict[Any, Scale]) -> Scale | None:
     choices = {False: None, **named}
-    if normalized not in list(choices):
-        raise ValueError(f"normalized must be one of {list(choices)}; got {normalized!r}")
+    check_choice("normalized", normalized, choices)
     return choices[normalized]
 
 
@@ -95,7 +92,7 @@ def entropy(
     given: Any = None,
     alpha: float = 1,
     bandwidth: Bandwidth = "median",
-    base: float = math.e,
+    base: float | None = None,
     tol: float = 0.01,
     batched: bool = False,
     backend: Backend = "auto",
@@ -116,8 +113,8 @@ def entropy(
         The kernel is ``exp(-|u - v|^2 / (2 bandwidth^2))``. The rules are ``"median"``,
         ``"silverman"``, ``"neighbors"`` and ``"alignment"``, and gradients flow through them.
         A tuple has an entry for each sample, with those in `given` last.
-    base : float
-        The base of the logarithm. 2 gives bits.
+    base : float, optional
+        The base of the logarithm. The default gives nats, and 2 gives bits.
     tol : float
         The error allowed, in nats, when there are over 2,048 rows. 0 asks for whole spectra.
         Calls that need a gradient or run in torch are always exact.
@@ -154,7 +151,7 @@ def mutual_info(
     alpha: float = 1,
     bandwidth: Bandwidth = "median",
     normalized: bool | Literal["min", "max", "joint"] = False,
-    base: float = math.e,
+    base: float | None = None,
     tol: float = 0.01,
     batched: bool = False,
     backend: Backend = "auto",
@@ -204,7 +201,7 @@ def total_correlation(
     alpha: float = 1,
     bandwidth: Bandwidth = "median",
     normalized: bool = False,
-    base: float = math.e,
+    base: float | None = None,
     tol: float = 0.01,
     batched: bool = False,
     backend: Backend = "auto",
@@ -243,7 +240,7 @@ def dual_total_correlation(
     alpha: float = 1,
     bandwidth: Bandwidth = "median",
     normalized: bool = False,
-    base: float = math.e,
+    base: float | None = None,
     tol: float = 0.01,
     batched: bool = False,
     backend: Backend = "auto",

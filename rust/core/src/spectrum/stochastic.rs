@@ -47,7 +47,9 @@ pub fn entropy(
     let mut operator = Operator::new(block);
     let mut rng = Xoshiro256PlusPlus::seed_from_u64(SEED ^ stream);
     let mut rounds = Vec::new();
-    let mut enough = MAX_STEPS;
+    // Past these limits on the steps and rounds, the whole spectrum would cost less.
+    let most_steps = (n / (4 * PROBES)).min(MAX_STEPS);
+    let mut enough = most_steps;
     loop {
         let probes =
             Array2::from_shape_simple_fn((n, PROBES), || if rng.random() { 1.0 } else { -1.0 });
@@ -68,7 +70,7 @@ pub fn entropy(
             rounds.truncate(earlier);
             rounds.push(Round { bounds, surrogate });
             let Estimate { bias, noise, .. } = bracket(&rounds, n, operator.squares, alpha);
-            let at_best = bias * (steps as f64 / MAX_STEPS as f64).powi(6);
+            let at_best = bias * (steps as f64 / most_steps as f64).powi(6);
             if budget.allows(bias, noise)
                 || budget.allows(4.0 * bias, 0.0)
                 || at_best > budget.room()
@@ -79,9 +81,8 @@ pub fn entropy(
             unchecked = 0;
         }
         let estimate = bracket(&rounds, n, operator.squares, alpha);
-        // With more than n products in all, the whole spectrum would cost less.
-        let most = (n / (PROBES * enough)).clamp(1, MAX_ROUNDS);
-        let at_best = estimate.noise * (rounds.len() as f64 / most as f64).sqrt();
+        let most_rounds = (n / (PROBES * enough)).clamp(1, MAX_ROUNDS);
+        let at_best = estimate.noise * (rounds.len() as f64 / most_rounds as f64).sqrt();
         if budget.allows(estimate.bias, estimate.noise) || !budget.allows(estimate.bias, at_best) {
             return Ok(estimate);
         }
