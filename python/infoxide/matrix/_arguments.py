@@ -1,7 +1,7 @@
 """Checks options, and names the variables that a measure's arguments hold."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from numbers import Real
 from typing import Any
 
@@ -52,8 +52,10 @@ def _columns(x: Any, batched: bool) -> dict[str, Any]:
         raise TypeError("a lone Gram matrix has no columns to compare; pass one for each variable")
     if isinstance(x, Labels):
         return {name: Labels(column) for name, column in _columns(x.values, batched).items()}
+    if isinstance(x, Mapping):
+        return {f"x[{key!r}]": column for key, column in x.items()}
     frame = as_frame(x)
-    if frame is not None:
+    if frame is not None and len(frame.shape) == 2:
         return {f"x[{column.name!r}]": column.to_native() for column in frame.iter_columns()}
     x = x if is_tensor(x) else np.asanyarray(x)
     x = x.reshape(*x.shape[: 1 + batched], math.prod(x.shape[1 + batched :]))
