@@ -3,10 +3,11 @@
 import subprocess
 import sys
 
-import infoxide as ix
 import numpy as np
 import pytest
 import torch
+
+import infoxide as ix
 from baselines import matrix_mi_torch
 
 

@@ -1,6 +1,7 @@
 """The matrix measures by brute force, straight from their definitions."""
 
 import numpy as np
+
 from kernel_harness import gram
 
 

@@ -2,11 +2,13 @@
 
 import math
 
-import matrix_oracles as oracles
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from scipy.linalg import logm
+
+import matrix_oracles as oracles
 from infoxide.matrix import (
     conditional_divergence,
     correntropy_matrix,
@@ -15,7 +17,6 @@ from infoxide.matrix import (
     von_neumann_divergence,
 )
 from kernel_harness import median, tensors
-from scipy.linalg import logm
 
 DEFINITIONS = {
     von_neumann_divergence: lambda P, Q: np.trace(P @ (logm(P) - logm(Q)) - P + Q),

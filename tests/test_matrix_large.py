@@ -2,11 +2,12 @@
 
 import math
 
-import infoxide as ix
-import matrix_oracles as oracles
 import numpy as np
 import pytest
 import torch
+
+import infoxide as ix
+import matrix_oracles as oracles
 from infoxide._backends import Variable
 from infoxide._backends.native_spectrum import approximate_entropies
 from infoxide.matrix import entropy, mutual_info
@@ -33,13 +34,15 @@ def test_the_error_estimate_covers_the_error(cloud):
         exact = (
             -shares @ np.log(shares) if alpha == 1 else np.log(np.sum(shares**alpha)) / (1 - alpha)
         )
-        (value,), error = approximate_entropies([Variable(points, bandwidth)], [[0]], [1], alpha, 0.01)
+        (value,), error = approximate_entropies(
+            [Variable(points, bandwidth)], [[0]], [1], alpha, 0.01
+        )
         assert abs(value - exact) <= error + 1e-6
 
 
-@pytest.mark.parametrize("normalized", [False, True])
-def test_a_measure_is_within_its_tolerance(normalized):
-    x = CLOUDS["skewed"][0]
+@pytest.mark.parametrize(("cloud", "normalized"), [("skewed", False), ("plane", True)])
+def test_a_measure_is_within_its_tolerance(cloud, normalized):
+    x = CLOUDS[cloud][0]
     y = np.tanh(x[:, :1] - x[:, 1:2]) / 4
     options = {"bandwidth": (2.0, 1.0), "normalized": normalized}
     exact = mutual_info(x, y, tol=0, **options)

@@ -2,13 +2,14 @@
 
 import math
 
-import infoxide as ix
-import matrix_oracles as oracles
 import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
 import torch
+
+import infoxide as ix
+import matrix_oracles as oracles
 from infoxide.matrix import dual_total_correlation, entropy, mutual_info, total_correlation
 from kernel_harness import Battery, Measure, each_backend, gram, tensors, value_and_gradients
 
@@ -95,7 +96,9 @@ def test_frames_and_marked_labels_mean_what_their_columns_do():
     frame = pd.DataFrame({"a": x[:, 0], "b": x[:, 1], "class": z})
     assert entropy(frame) == pytest.approx(entropy(x, ix.labels(codes)), abs=1e-12)
     assert total_correlation(frame) == pytest.approx(total_correlation(*x.T, z), abs=1e-12)
-    assert total_correlation(ix.labels(np.column_stack([codes, codes]))) == pytest.approx(entropy(z))
+    assert total_correlation(ix.labels(np.column_stack([codes, codes]))) == pytest.approx(
+        entropy(z)
+    )
 
 
 @each_backend

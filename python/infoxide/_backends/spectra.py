@@ -123,4 +123,6 @@ def spectral_entropies(
         return _quadratic(call, variables, subsets)
     if tol == 0 or is_exact(call, variables, alpha):
         return _renyi(call, spectrum(call, variables, subsets), alpha).swapaxes(0, -1)
-    return call.array(native_spectrum.approximate_entropies(variables, subsets, weights, alpha, tol)[0])
+    return call.array(
+        native_spectrum.approximate_entropies(variables, subsets, weights, alpha, tol)[0]
+    )

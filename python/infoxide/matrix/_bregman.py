@@ -36,7 +36,9 @@ def with_ridge(call: Call, matrix: Array, ridge: float) -> Array:
 
 def _symmetric(call: Call, name: str, matrix: Any) -> Array:
     if not is_tensor(matrix):
-        matrix = np.ma.filled(matrix * 1.0, np.nan) if np.ma.is_masked(matrix) else np.asarray(matrix)
+        matrix = (
+            np.ma.filled(matrix * 1.0, np.nan) if np.ma.is_masked(matrix) else np.asarray(matrix)
+        )
     if "complex" in str(matrix.dtype) or getattr(matrix.dtype, "kind", "f") not in "fiub":
         raise TypeError(f"{name} must hold real numbers; got dtype {matrix.dtype}")
     if matrix.ndim < 2 or matrix.shape[-1] != matrix.shape[-2] or 0 in matrix.shape:
