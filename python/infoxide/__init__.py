@@ -1,18 +1,20 @@
 """Entropy, mutual information, total correlation and divergences, estimated from samples."""
 
 from importlib import import_module
-from types import ModuleType
 from typing import TYPE_CHECKING
 
 from ._batch import mutual_info_matrix, mutual_info_scores
 from ._config import set_num_threads, show_config
+from ._estimators import Discrete, Gaussian
 from ._inputs import labels
 from ._native import __version__
 from ._population import divergence, entropy, mutual_info, total_correlation
 from ._solve import EstimateWarning
 
 __all__ = [
+    "Discrete",
     "EstimateWarning",
+    "Gaussian",
     "__version__",
     "divergence",
     "entropy",
@@ -23,14 +25,26 @@ __all__ = [
     "set_num_threads",
     "show_config",
     "total_correlation",
+    "wasserstein",
 ]
 
-# Loaded on first use, so that importing infoxide loads no extra.
-_SUBPACKAGES = ("datasets", "kernel", "matrix", "nn", "plot", "sklearn")
+# Loaded on first use, so that importing infoxide is quick and loads no extra.
+if TYPE_CHECKING:
+    from . import datasets as datasets
+    from . import kernel as kernel
+    from . import matrix as matrix
+    from . import nn as nn
+    from . import plot as plot
+    from ._transport import wasserstein
+else:
 
-if not TYPE_CHECKING:
-
-    def __getattr__(name: str) -> ModuleType:
-        if name in _SUBPACKAGES:
+    def __getattr__(name: str) -> object:
+        if name in ("datasets", "kernel", "matrix", "nn", "plot", "sklearn"):
             return import_module(f".{name}", __name__)
+        if name == "wasserstein":
+            return import_module("._transport", __name__).wasserstein
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        # Without the subpackages that need an extra, which tools that fetch every name would load.
+        return sorted({*globals(), *__all__, "datasets", "kernel", "matrix"})

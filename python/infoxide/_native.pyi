@@ -4,6 +4,7 @@ from typing import Any, final
 import numpy as np
 from numpy.typing import NDArray
 
+from ._native_counts import *  # noqa: F403
 from ._native_edge import *  # noqa: F403
 from ._native_spectrum import *  # noqa: F403
 from ._native_gram import *  # noqa: F403

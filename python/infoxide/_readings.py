@@ -73,7 +73,9 @@ def _alternatives(variable: Variable, method: Method, plain_pair: bool) -> list[
     as_labels = _read_integers(variable, Kind.LABELS)
     # Two values have no order to lose. Nor have classes so large that one other column is resolved
     # within each of them.
-    if len(variable) == 1 and (most == 2 < rows or (plain_pair and _ROWS_PER_CLASS * most**2 <= rows)):
+    if len(variable) == 1 and (
+        most == 2 < rows or (plain_pair and _ROWS_PER_CLASS * most**2 <= rows)
+    ):
         return [as_labels]
     found = [_read_integers(variable, Kind.MEASUREMENT)]
     if len(variable) > 1:
@@ -87,14 +89,14 @@ class Reader:
     """Finds the readings of many questions, and judges each variable only once."""
 
     def __init__(self, method: Method) -> None:
-        self._method = method
+        self.method = method
         self._choices: dict[tuple[Variable, bool], list[Variable]] = {}
         self._givens: dict[Variable, Variable] = {(): ()}
 
     def readings(self, variables: Sequence[Variable], given: Variable) -> list[Dependence]:
         """The problems whose largest answer is the estimate. Empty if that is exactly 0."""
         if given not in self._givens:
-            self._givens[given] = refuse_ids(settle_given(varying(given), self._method))
+            self._givens[given] = refuse_ids(settle_given(varying(given), self.method))
         given = self._givens[given]
         plain_pair = len(variables) == 2 == len(variables[0]) + len(variables[1]) + len(given)
         choices = [found for each in variables if (found := self._choose(each, plain_pair))]
@@ -105,7 +107,7 @@ class Reader:
         # Trying every mix would take exponential time.
         mixes = (
             tuple(choice[0] for choice in choices),
-            tuple(settle(each, self._method) for each in map(varying, variables) if each),
+            tuple(settle(each, self.method) for each in map(varying, variables) if each),
             tuple(choice[-1] for choice in choices),
         )
         return [Dependence(mix, given) for mix in dict.fromkeys(mixes)]
@@ -114,6 +116,6 @@ class Reader:
         found = self._choices.get((variable, plain_pair))
         if found is None:
             columns = varying(variable)
-            found = _alternatives(columns, self._method, plain_pair) if columns else []
+            found = _alternatives(columns, self.method, plain_pair) if columns else []
             self._choices[variable, plain_pair] = found = list(map(refuse_ids, found))
         return found

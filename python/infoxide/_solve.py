@@ -23,31 +23,21 @@ def solve(
 ) -> list[Answer | Unanswerable]:
     """Each question's answer in nats, or the reason why it has none."""
     reader = Reader(method)
-    posed = [_pose(question, reader, method, options) for question in questions]
+    posed = [_pose(question, reader, options) for question in questions]
     problems = [problem for found in posed if isinstance(found, list) for problem in found]
-    answers = iter(method.dependence(problems, options) if problems else ())
+    answers = iter(method.attempt(problems, options))
     return [_best(found, answers) if isinstance(found, list) else found for found in posed]
 
 
-def _pose(
-    question: Question, reader: Reader, method: Method, options: Options
-) -> list[Dependence] | Unanswerable:
+def _pose(question: Question, reader: Reader, options: Options) -> list[Dependence] | Unanswerable:
     complete = complete_rows(question, options.omit_missing)
     if complete is not question:
-        reader = Reader(method)  # no other question shares these rows
+        reader = Reader(reader.method)  # no other question shares these rows
     try:
         check_rows(complete[0])
-        problems = reader.readings(complete[:-1], complete[-1])
+        return reader.readings(complete[:-1], complete[-1])
     except Unanswerable as refusal:
         return refusal
-    usable, refusals = [], []
-    for problem in problems:
-        try:
-            method.check(problem, options)
-            usable.append(problem)
-        except Unanswerable as refusal:
-            refusals.append(refusal)
-    return usable if usable or not refusals else refusals[0]
 
 
 def _best(

@@ -6,6 +6,8 @@ from typing import ClassVar, NamedTuple
 
 from .._inputs import Column, Kind, Options, Unanswerable, Variable
 
+QUANTITIES = frozenset({"entropy", "mutual_info", "total_correlation", "divergence"})
+
 
 @dataclass(frozen=True)
 class Dependence:
@@ -46,8 +48,7 @@ class Method:
     """An estimator with its options: a frozen dataclass that overrides what it can estimate."""
 
     name: ClassVar[str]
-    #: The quantities that it estimates ("entropy", "mutual_info", "total_correlation",
-    #: "divergence"), and those of them that it estimates at `alpha != 1` too.
+    #: Those of `QUANTITIES` that it estimates, and those that it estimates at `alpha != 1` too.
     quantities: ClassVar[frozenset[str]]
     renyi_quantities: ClassVar[frozenset[str]] = frozenset()
     #: How it reads every integer column, if it can use only one kind.
@@ -65,6 +66,20 @@ class Method:
         """
         raise NotImplementedError
 
+    def attempt(
+        self, problems: Sequence[Dependence], options: Options
+    ) -> list[Answer | Unanswerable]:
+        """`dependence`, with a refusal in the place of each problem that fails `check`."""
+        refusals: dict[int, Unanswerable] = {}
+        for index, problem in enumerate(problems):
+            try:
+                self.check(problem, options)
+            except Unanswerable as refusal:
+                refusals[index] = refusal
+        usable = [problem for index, problem in enumerate(problems) if index not in refusals]
+        answers = iter(self.dependence(usable, options) if usable else ())
+        return [refusals.get(index) or next(answers) for index in range(len(problems))]
+
     def entropy(self, x: Variable, options: Options) -> Answer:
         raise NotImplementedError
 
@@ -72,13 +87,14 @@ class Method:
         """H(x) - I(x; given), which leaves the units and ties of `given` out of the answer."""
         if options.alpha != 1:
             raise ValueError(f'method="{self.name}" has no conditional entropy at alpha != 1')
-        total = self.entropy(x, options)
+        return self.less_shared(self.entropy(x, options), x, given, options)
+
+    def less_shared(self, total: Answer, x: Variable, given: Variable, options: Options) -> Answer:
+        """`total`, the entropy of x, less the information that x shares with `given`."""
         varying = tuple(column for column in x if not column.is_constant)
         if not varying:
             return total
-        problem = Dependence((varying, given))
-        self.check(problem, options)
-        [shared] = self.dependence([problem], options)
+        [shared] = self.attempt([Dependence((varying, given))], options)
         if isinstance(shared, Unanswerable):
             raise shared
         return Answer(total.value - shared.value, total.warnings + shared.warnings)

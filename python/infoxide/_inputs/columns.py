@@ -31,16 +31,17 @@ class Column:
     def __reduce__(self) -> tuple[Any, ...]:
         return Column, (self.name, self.values, self.kind, self.missing, self.time_unit)
 
-    @property
-    def is_labels(self) -> bool:
-        return self.kind is Kind.LABELS
+    def __post_init__(self) -> None:
+        self.is_labels = self.kind is Kind.LABELS
 
     def read_as(self, kind: Kind) -> "Column":
         """The same values as another kind. Each call gives the same object."""
         if kind is self.kind:
             return self
         if kind not in self._readings:
-            self._readings[kind] = Column(self.name, self.values, kind, self.missing, self.time_unit)
+            self._readings[kind] = Column(
+                self.name, self.values, kind, self.missing, self.time_unit
+            )
         return self._readings[kind]
 
     def take(self, rows: NDArray[Any] | slice) -> "Column":

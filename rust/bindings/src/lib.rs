@@ -2,6 +2,7 @@
 
 mod call;
 mod config;
+mod counts;
 mod edge;
 mod gram;
 mod marginals;
@@ -12,6 +13,7 @@ use pyo3::prelude::*;
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     config::register(module)?;
+    counts::register(module)?;
     gram::register(module)?;
     spectrum::register(module)?;
     edge::register(module)?;

@@ -1,5 +1,6 @@
 //! The algorithms behind infoxide. Nothing here knows of Python.
 
+pub mod counts;
 pub mod edge;
 mod error;
 pub mod gram;

@@ -1,0 +1,192 @@
+"""The method object: what it accepts, and Shannon's quantities."""
+
+import math
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from ... import _native
+from ..._inputs import Column, Kind, Options, Unanswerable, Variable, check_choice, joint_codes
+from ..base import QUANTITIES, Answer, Dependence, Method, describe
+from . import renyi
+
+#: Classes of `given` with this many rows or fewer are too small to count within.
+_SMALL_CLASS = 5
+
+
+@dataclass(frozen=True)
+class Discrete(Method):
+    """Estimates for labels, from the counts of their classes.
+
+    Integers, and floats that take few values, count as labels too.
+
+    Parameters
+    ----------
+    correction : {"adjusted", "digamma", "miller-madow", None}
+        None is the plug-in estimate. ``"miller-madow"`` adds its first-order bias to each entropy.
+        ``"digamma"`` takes the digamma function of each count in place of its logarithm.
+        ``"adjusted"`` does that too, pools the classes that occur once, and rescales mutual
+        information so that shuffled labels read 0 on average and equal labels read their entropy.
+        At ``alpha != 1``, only ``"adjusted"`` and None apply.
+    renyi : {"divergence", "arimoto", "sibson"}
+        What `mutual_info` means at ``alpha != 1``: Renyi's divergence of the joint distribution
+        from the product of its marginals, or Arimoto's or Sibson's information from x to y.
+
+    Examples
+    --------
+    >>> import infoxide as ix
+    >>> round(ix.entropy(list("abcdabcd"), method=ix.Discrete(correction=None), base=2), 6)
+    2.0
+    """
+
+    correction: Literal["adjusted", "digamma", "miller-madow"] | None = "adjusted"
+    renyi: Literal["divergence", "arimoto", "sibson"] = "divergence"
+
+    name: ClassVar[str] = "discrete"
+    quantities: ClassVar[frozenset[str]] = QUANTITIES
+    renyi_quantities: ClassVar[frozenset[str]] = QUANTITIES
+    integers: ClassVar[Kind] = Kind.LABELS
+
+    def __post_init__(self) -> None:
+        check_choice("correction", self.correction, ("adjusted", "digamma", "miller-madow", None))
+        check_choice("renyi", self.renyi, ("divergence", "arimoto", "sibson"))
+
+    def check(self, problem: Dependence, options: Options) -> None:
+        for variable in (*problem.variables, problem.given):
+            _check_countable(variable)
+
+    def dependence(self, problems: Sequence[Dependence], options: Options) -> list[Answer]:
+        joint = cache(joint_codes)
+        parts = [
+            ([*map(joint, problem.variables)], joint(problem.given) if problem.given else None)
+            for problem in problems
+        ]
+        if options.alpha == 1:
+            values = self._shannon(parts)
+        else:
+            adjusted = self._adjusts(options)
+            values = [
+                renyi.dependence(
+                    _in_order(xs) if self.renyi == "divergence" else xs,
+                    given,
+                    self.renyi,
+                    options.alpha,
+                    options.generator("shuffles") if adjusted else None,
+                )
+                for xs, given in parts
+            ]
+        lone, small = cache(lone_share), cache(lambda given: _small_classes(given, joint(given)))
+        answers = []
+        for value, problem in zip(values, problems, strict=True):
+            cautions = small(problem.given) if problem.given else ()
+            if (share := max(map(lone, crowds(problem)), default=0)) > 0.5:
+                cautions += (
+                    f"among {problem}, {share:.0%} of the rows match no other row, so counts say "
+                    'little about their dependence; use fewer columns, or method="knn"',
+                )
+            answers.append(Answer(value, cautions))
+        return answers
+
+    def _shannon(self, parts: list[tuple[list[Column], Column | None]]) -> list[float]:
+        """Total correlation adds up what each variable shares with those before it."""
+        index: dict[Column, int] = {}
+
+        def number(column: Column) -> int:
+            return index.setdefault(column, len(index))
+
+        terms = []
+        for xs, given in parts:
+            before, *others = xs if len(xs) == 2 else _in_order(xs)
+            for count, column in enumerate(others, 1):
+                terms.append(
+                    (number(before), number(column), None if given is None else number(given))
+                )
+                if count < len(others):
+                    before = joint_codes([before, column])
+        columns = [(column.codes, column.classes) for column in index]
+        values = iter(_native.count_mutual_info(columns, terms, self.correction))
+        return [sum([next(values) for _ in xs[1:]]) for xs, _ in parts]
+
+    def _adjusts(self, options: Options) -> bool:
+        if options.alpha != 1 and self.correction not in ("adjusted", None):
+            raise ValueError(
+                f"correction={self.correction!r} is for alpha=1; at alpha={options.alpha:g}, "
+                'use "adjusted" or None'
+            )
+        return self.correction is not None
+
+    def entropy(self, x: Variable, options: Options) -> Answer:
+        _check_countable(x)
+        joint = joint_codes(x)
+        if options.alpha == 1:
+            value = _native.count_entropy((joint.codes, joint.classes), self.correction)
+        else:
+            value = renyi.entropy(joint, options.alpha, self._adjusts(options))
+        if self.correction is None or (share := lone_share((joint,))) <= 0.5:
+            return Answer(value)
+        caution = f"{share:.0%} of the rows of {describe(x)} match no other row"
+        return Answer(value, (f"{caution}, so most classes are unseen, and the entropy reads low",))
+
+    def conditional_entropy(self, x: Variable, given: Variable, options: Options) -> Answer:
+        """At `alpha != 1`, Arimoto's."""
+        total = self.entropy(x, options)
+        return replace(self, renyi="arimoto").less_shared(total, x, given, options)
+
+    def divergence(self, pooled: Variable, x_rows: int, options: Options) -> Answer:
+        _check_countable(pooled)
+        if self.correction == "miller-madow":
+            raise ValueError('correction="miller-madow" has no divergence; use "adjusted" or None')
+        joint = joint_codes(pooled)
+        halves = np.split(joint.codes, [x_rows])
+        in_x, in_y = (np.bincount(half, minlength=joint.classes) for half in halves)
+        value = renyi.divergence(in_x, in_y, options.alpha, self._adjusts(options))
+        # A class that y would have shown ten times, had it been as common there.
+        absent = options.alpha >= 1 and in_x[in_y == 0].max(initial=0) * in_y.sum() >= 10 * x_rows
+        if not (absent or math.isinf(value)):
+            return Answer(value)
+        return Answer(value, ("x has labels that y lacks, so the divergence may be infinite",))
+
+
+def _check_countable(variable: Variable) -> None:
+    for column in variable:
+        if not column.is_labels and 2 * column.read_as(Kind.LABELS).classes > len(column):
+            raise Unanswerable(
+                f'{column.name} holds measurements that seldom repeat, which method="discrete" '
+                'cannot count; use method="knn"'
+            )
+
+
+def _in_order(xs: list[Column]) -> list[Column]:
+    """An order that does not depend on that of the arguments."""
+    return sorted(xs, key=lambda column: (column.classes, zlib.crc32(column.codes.data)))
+
+
+def crowds(problem: Dependence) -> list[Variable]:
+    """The groups of several columns whose joint classes must repeat for counts to work."""
+    if len(problem.variables) > 2:
+        return [sum(problem.variables, ())]
+    return [variable for variable in problem.variables if len(variable) > 1]
+
+
+def lone_share(columns: Variable) -> float:
+    """The share of rows that match no other row."""
+    joint = joint_codes(columns)
+    if joint.classes * 100 <= len(joint):
+        return 0.0
+    return np.count_nonzero(np.bincount(joint.codes) == 1) / len(joint)
+
+
+def _small_classes(given: Variable, strata: Column) -> tuple[str, ...]:
+    if strata.classes * _SMALL_CLASS * 2 <= len(strata):
+        return ()
+    sizes = np.bincount(strata.codes)
+    if 2 * sizes[sizes <= _SMALL_CLASS].sum() <= len(strata):
+        return ()
+    return (
+        f"the classes of {describe(given)} are too small: most have {_SMALL_CLASS} rows or fewer, "
+        "so the estimate is unreliable; merge classes, or condition on fewer columns",
+    )

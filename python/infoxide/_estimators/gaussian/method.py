@@ -1,0 +1,254 @@
+"""The method object, and the closed forms."""
+
+import math
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from ..._inputs import Column, Options, Unanswerable, Variable, check_choice
+from ..base import QUANTITIES, Answer, Dependence, Method, describe
+from ..discrete import Discrete
+from . import moments
+from .moments import FLAT, Floats, log_determinant_excess, whitener, width
+
+_MOST_CLASSES = 256
+
+
+@dataclass(frozen=True)
+class Gaussian(Method):
+    """Closed forms for a normal distribution with the sample's covariance.
+
+    It needs only more rows than columns, but sees only linear dependence: between normal scores,
+    by default, so that any monotone link between two columns counts. Entropy and divergence always
+    use the columns as they are. In dependence, labels stand for an indicator of each class.
+
+    Parameters
+    ----------
+    marginals : {"auto", "raw"}
+        Whether dependence is measured between normal scores or the columns as they are.
+    corrected : bool
+        Whether to subtract the bias. For normal data that is exact at ``alpha=1``.
+
+    Examples
+    --------
+    >>> import infoxide as ix
+    >>> x, y = ix.datasets.gaussian_pair(10.0, dim=20).sample(5_000)
+    >>> round(ix.mutual_info(x, y, method=ix.Gaussian()))
+    10
+    """
+
+    marginals: Literal["auto", "raw"] = "auto"
+    corrected: bool = True
+
+    name: ClassVar[str] = "gaussian"
+    quantities: ClassVar[frozenset[str]] = QUANTITIES
+    renyi_quantities: ClassVar[frozenset[str]] = QUANTITIES
+
+    def __post_init__(self) -> None:
+        check_choice("marginals", self.marginals, ("auto", "raw"))
+        check_choice("corrected", self.corrected, (True, False))
+
+    def check(self, problem: Dependence, options: Options) -> None:
+        dims = 0
+        for column in problem.columns():
+            dims += width(column)
+            if width(column) > _MOST_CLASSES:
+                raise Unanswerable(
+                    f'{column.name} has {column.classes:,} classes, and method="gaussian" takes at '
+                    f'most {_MOST_CLASSES}; use method="knn" or "discrete"'
+                )
+        _check_rows(problem, problem.rows, dims)
+
+    def dependence(
+        self, problems: Sequence[Dependence], options: Options
+    ) -> list[Answer | Unanswerable]:
+        columns = [*{c: None for problem in problems for c in problem.columns() if not c.is_labels}]
+        row_of: dict[Column, Floats] = {}
+        for rows in set(map(len, columns)):  # omitted rows differ from pair to pair
+            alike = [column for column in columns if len(column) == rows]
+            row_of.update(zip(alike, self._rows(alike), strict=True))
+        return [self._answer(problem, row_of, options) for problem in problems]
+
+    def _rows(self, columns: Sequence[Column]) -> Floats:
+        raw = self.marginals == "raw"
+        return moments.standardized(columns)[0] if raw else moments.scored(columns)
+
+    def _answer(
+        self, problem: Dependence, row_of: dict[Column, Floats], options: Options
+    ) -> Answer | Unanswerable:
+        spectrum, ranks, freedom = _whitened_spectrum(problem, row_of)
+        value = _from_identity(spectrum, options.alpha)
+        if math.isinf(value):
+            return _too_high(options.alpha, spectrum[-1], problem)
+        if self.corrected:
+            value -= options.alpha * _dependence_bias(ranks, freedom)
+        if len(problem.variables) == 2:
+            for variable in problem.variables:
+                if all(column.is_labels for column in variable) and value > 0:
+                    limit = Discrete(None).entropy(variable, replace(options, alpha=1)).value
+                    if options.alpha <= 1 and value > limit:
+                        return Answer(limit)
+        if spectrum and spectrum[0] <= FLAT:
+            return Answer(value, (_determined(problem),))
+        return Answer(value)
+
+    def entropy(self, x: Variable, options: Options) -> Answer:
+        _check_measured(x, "entropy")
+        rows, dims, alpha = len(x[0]), len(x), options.alpha
+        _check_rows(describe(x), rows, dims)
+        _check_density(x)
+        unit_rows, log_lengths = moments.standardized(x)
+        spectrum = np.linalg.eigvalsh(moments.products(unit_rows))
+        if spectrum[0] <= FLAT * dims:
+            raise Unanswerable(
+                f"some columns of {describe(x)} are linear functions of the others, so it has no "
+                "differential entropy; drop them, or use ix.matrix.entropy"
+            )
+        log_determinant = np.log(spectrum).sum() + 2 * log_lengths.sum() - self._excess(dims, rows)
+        shape = 1 if alpha == 1 else math.log(alpha) / (alpha - 1)
+        return Answer(float(log_determinant + dims * (math.log(2 * math.pi) + shape)) / 2)
+
+    def _excess(self, dims: int, rows: int) -> float:
+        if self.corrected:
+            return log_determinant_excess(dims, rows - 1)
+        return dims * math.log(rows - 1)
+
+    def conditional_entropy(self, x: Variable, given: Variable, options: Options) -> Answer:
+        """What is given narrows a normal distribution by the same factor at every order."""
+        raw, shannon = replace(self, marginals="raw"), replace(options, alpha=1)
+        return raw.less_shared(self.entropy(x, options), x, given, shannon)
+
+    def divergence(self, pooled: Variable, x_rows: int, options: Options) -> Answer:
+        _check_measured(pooled, "divergence")
+        y_rows, alpha = len(pooled[0]) - x_rows, options.alpha
+        _check_rows("x and y", min(x_rows, y_rows), len(pooled))
+        spectrum, gaps = _relative_to_second(moments.standardized(pooled)[0], x_rows)
+        dims, mixed = len(spectrum), alpha + (1 - alpha) * spectrum
+        if mixed[-1] <= 0:
+            raise _too_high(alpha, spectrum[-1], "x and y")
+        value = _from_identity(spectrum.tolist(), alpha) + alpha * (gaps**2 / mixed).sum() / 2
+        if alpha == 1:
+            value += (spectrum - 1).sum() / 2
+        if not self.corrected:
+            return Answer(float(value))
+        # The inverse of y's covariance is too large by this factor, and the gap carries noise.
+        inflation = (y_rows - 1) / (y_rows - dims - 2)
+        # At other orders, the bias is taken where the two distributions are equal.
+        trace, gap = dims, dims / x_rows + dims / y_rows
+        if alpha == 1:
+            trace, gap = spectrum.sum() / inflation, (gaps**2).sum() / inflation
+        bias = (inflation - 1) * (trace + gap) + trace / x_rows + dims / y_rows
+        for rows, sign in ((y_rows, 1), (x_rows, -1)):
+            bias += sign * (self._excess(dims, rows) - dims * math.log(rows - 1))
+        return Answer(float(value - alpha * bias / 2))
+
+
+def _whitened_spectrum(
+    problem: Dependence, row_of: dict[Column, Floats]
+) -> tuple[list[float], tuple[int, ...], int]:
+    """Regress on what is given and whiten each variable.
+
+    Returns the ascending eigenvalues of the joint covariance, each variable's rank, and the degrees
+    of freedom.
+    """
+    freedom = problem.rows - 1
+    match problem.variables, problem.given:
+        case ((x,), (y,)), () if x in row_of and y in row_of:
+            correlation = abs(moments.dot(row_of[x], row_of[y]))
+            return [1 - correlation, 1 + correlation], (1, 1), freedom
+
+    def content(variable: Variable) -> list[int]:
+        """Sorting by this makes the bits independent of the arguments' order."""
+        return [zlib.crc32((c.codes if c.is_labels else row_of[c])[:256].data) for c in variable]
+
+    variables = sorted(problem.variables, key=content)
+    matrix = moments.correlations([c for v in (*variables, problem.given) for c in v], row_of)
+    blocks = moments.spans(sum(map(width, variable)) for variable in variables)
+    if problem.given:
+        end = blocks[-1].stop
+        explained = whitener(matrix[end:, end:]) @ matrix[end:, :end]
+        matrix, freedom = matrix[:end, :end] - explained.T @ explained, freedom - len(explained)
+    whiteners = [(whitener(matrix[block, block]), block) for block in blocks]
+    for _ in ("rows", "columns"):
+        matrix = np.vstack([each @ matrix[block] for each, block in whiteners]).T
+    return np.linalg.eigvalsh(matrix).tolist(), tuple(len(each) for each, _ in whiteners), freedom
+
+
+def _from_identity(spectrum: list[float], alpha: float) -> float:
+    """Renyi's divergence of a centred normal from the standard one.
+
+    At `alpha` = 1 it leaves out half the sum of (eigenvalue - 1), which is 0 after whitening.
+    """
+    total = sum([math.log(max(value, FLAT)) for value in spectrum])
+    if alpha != 1 and spectrum:
+        if (alpha - 1) * (spectrum[-1] - 1) >= 1:
+            return math.inf
+        total += sum([math.log1p((1 - alpha) * (value - 1)) for value in spectrum]) / (alpha - 1)
+    return -total / 2
+
+
+@lru_cache(maxsize=1024)
+def _dependence_bias(ranks: tuple[int, ...], freedom: int) -> float:
+    apart = sum(log_determinant_excess(rank, freedom) for rank in ranks)
+    return (apart - log_determinant_excess(sum(ranks), freedom)) / 2
+
+
+def _relative_to_second(rows: Floats, x_rows: int) -> tuple[Floats, Floats]:
+    """The first sample's variances and mean, on axes where the second is standard normal."""
+    halves = np.split(rows, [x_rows], axis=1)
+    means = [half.mean(axis=1) for half in halves]
+    pooled = whitener(moments.products(rows))
+    first, second = (
+        pooled @ moments.products(half - mean[:, None]) @ pooled.T
+        for half, mean in zip(halves, means, strict=True)
+    )
+    standard = whitener(second)
+    if min(len(standard), len(whitener(first))) < len(pooled):
+        raise Unanswerable(
+            "one of x and y is constant along a direction in which the samples differ, so no "
+            "normal density fits it; use ix.kernel.mmd_squared, or ix.wasserstein"
+        )
+    standard *= math.sqrt(halves[1].shape[1] - 1)
+    variances, axes = np.linalg.eigh(standard @ first @ standard.T / (x_rows - 1))
+    return variances, axes.T @ standard @ pooled @ (means[0] - means[1])
+
+
+def _check_rows(subject: object, rows: int, dims: int) -> None:
+    if rows < dims + 3:
+        raise Unanswerable(
+            f'method="gaussian" needs at least {dims + 3:,} rows for the {dims:,} columns of '
+            f"{subject}, and has {rows:,}; use fewer columns, or the measures in ix.matrix"
+        )
+
+
+def _check_measured(variable: Variable, quantity: str) -> None:
+    for column in variable:
+        if column.is_labels:
+            raise Unanswerable(
+                f'{column.name} holds labels, whose {quantity} method="gaussian" cannot estimate; '
+                'use method="discrete" or "knn", or cast it to float if it holds measurements'
+            )
+
+
+def _too_high(alpha: float, largest: float, subject: object) -> Unanswerable:
+    return Unanswerable(
+        f"alpha must be between 0 and {largest / (largest - 1):.3g} for the normal fit to "
+        f"{subject}, beyond which the value is infinite; got {alpha:g}"
+    )
+
+
+def _determined(problem: Dependence) -> str:
+    return (
+        f"among {problem}, some columns determine others, so the true value is infinite; "
+        "this is the estimator's ceiling"
+    )
+
+
+def _check_density(x: Variable) -> None:
+    for column in x:
+        if column.is_constant or column.ranks.point_mass():
+            raise Unanswerable(f"{column.name} has a point mass, so it has no differential entropy")

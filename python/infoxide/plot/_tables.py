@@ -1,0 +1,128 @@
+"""Figures of what `mutual_info_scores` and `mutual_info_matrix` return."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+
+from .._inputs import as_frame, check_count
+
+_BLUE, _GREY = "#0072B2", "0.85"
+_MOST_NAMES = 60  # along one axis
+_LONGEST_NAME = 40
+_INCHES_PER_ROW = 0.2
+
+
+def scores(
+    values: Any,
+    *,
+    names: Iterable[Any] | None = None,
+    top: int | None = 30,
+    unit: str = "nats",
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw scores as bars, with the largest on top.
+
+    Parameters
+    ----------
+    values : array_like, Series or DataFrame
+        What `mutual_info_scores` returned. NaN comes last, marked "not scored".
+    names : iterable, optional
+        A name for each score. The default is the frame's names, or the columns' numbers.
+    top : int or None
+        The most bars to draw.
+    unit : str
+        For the axis label: "bits" goes with ``base=2``.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    own_names, frame = None, as_frame(values)
+    if frame is not None and len(frame.shape) == 2 and frame.columns == ["column", "mutual_info"]:
+        own_names, values = frame["column"].to_list(), frame["mutual_info"].to_numpy()
+    elif frame is not None:
+        own_names = getattr(values, "index", None)
+    values = np.asarray(values, float)
+    if values.ndim != 1 or not values.size:
+        raise ValueError(f"values must hold one score for each column; its shape is {values.shape}")
+    texts = _texts(own_names if names is None else names, len(values))
+    order = np.argsort(-values, kind="stable")[: None if top is None else check_count("top", top)]
+    ax = ax or _new_axes(7, 1.2 + _INCHES_PER_ROW * min(len(order), _MOST_NAMES))
+    ax.barh(range(len(order)), np.nan_to_num(values[order]), color=_BLUE)
+    for row in np.flatnonzero(np.isnan(values[order])):
+        ax.text(0, row, " not scored", va="center", fontsize="small", color="0.4")
+    _name_ticks(ax.yaxis, [texts[index] for index in order])
+    ax.set_ylim(len(order) - 0.4, -0.6)
+    ax.set_xlabel(f"mutual information ({unit})", parse_math=False)
+    ax.set_ylabel("column" if len(order) == len(values) else f"top {len(order)} of {len(values)}")
+    ax.grid(axis="x", color=_GREY)
+    ax.set_axisbelow(True)
+    return ax
+
+
+def matrix(
+    values: Any,
+    *,
+    names: Iterable[Any] | None = None,
+    diagonal: bool = False,
+    unit: str = "nats",
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw a matrix of mutual informations as a heat map.
+
+    Parameters
+    ----------
+    values : array_like or DataFrame
+        What `mutual_info_matrix` returned. NaN is grey.
+    diagonal : bool
+        Whether to colour the diagonal, whose large values would flatten the rest.
+    names, unit, ax
+        As in `scores`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    own_names = getattr(as_frame(values), "columns", None)
+    values = np.array(values if own_names is None else as_frame(values).to_numpy(), float)
+    if values.ndim != 2 or not 0 < len(values) == values.shape[1]:
+        raise ValueError(f"values must be a square matrix; its shape is {values.shape}")
+    texts = _texts(own_names if names is None else names, len(values))
+    if not diagonal:
+        np.fill_diagonal(values, np.nan)
+    side = 3 + _INCHES_PER_ROW * min(len(values), _MOST_NAMES)
+    ax = ax or _new_axes(side + 1, side)
+    colours = plt.get_cmap("viridis").with_extremes(bad=_GREY)
+    largest = values[np.isfinite(values)].max(initial=0) or 1
+    image = ax.imshow(values, cmap=colours, vmin=0, vmax=largest, interpolation="nearest")
+    _name_ticks(ax.xaxis, texts, rotation=90)
+    _name_ticks(ax.yaxis, texts)
+    bar = ax.figure.colorbar(image, ax=ax, shrink=0.8)
+    bar.set_label(f"mutual information ({unit})", parse_math=False)
+    return ax
+
+
+def _new_axes(width: float, height: float) -> Axes:
+    return plt.subplots(figsize=(width, height), layout="constrained")[1]
+
+
+def _texts(names: Iterable[Any] | None, count: int) -> list[str]:
+    texts = [" ".join(str(name).split()) for name in (range(count) if names is None else names)]
+    if len(texts) != count:
+        raise ValueError(f"names has {len(texts)} entries, but there are {count} columns")
+    half = _LONGEST_NAME // 2
+    return [t if len(t) <= _LONGEST_NAME else f"{t[:half]}\u2026{t[1 - half :]}" for t in texts]
+
+
+def _name_ticks(axis: Axis, texts: list[str], **style: Any) -> None:
+    """Names are the user's text: a dollar sign in one starts no formula."""
+    step = math.ceil(len(texts) / _MOST_NAMES)
+    places = range(0, len(texts), step)
+    axis.set_ticks(places, texts[::step], parse_math=False, usetex=False, fontsize="small", **style)

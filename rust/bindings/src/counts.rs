@@ -1,0 +1,53 @@
+//! Bindings for the entropy and mutual information of labels.
+
+use infoxide_core::counts::{self, Classes, Correction};
+use numpy::PyReadonlyArray1;
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::call::{run, values};
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(count_entropy, module)?)?;
+    module.add_function(wrap_pyfunction!(count_mutual_info, module)?)
+}
+
+/// The codes, and the number of classes.
+type Coded<'py> = (PyReadonlyArray1<'py, u32>, usize);
+
+fn classes<'a>((codes, count): &'a Coded<'_>) -> PyResult<Classes<'a>> {
+    Ok(Classes { codes: values(codes)?, count: *count })
+}
+
+fn read_correction(name: Option<&str>) -> PyResult<Correction> {
+    match name {
+        None => Ok(Correction::None),
+        Some("miller-madow") => Ok(Correction::MillerMadow),
+        Some("digamma") => Ok(Correction::Digamma),
+        Some("adjusted") => Ok(Correction::Adjusted),
+        Some(other) => Err(PyValueError::new_err(format!("unknown correction {other:?}"))),
+    }
+}
+
+#[pyfunction]
+fn count_entropy(py: Python<'_>, x: Coded<'_>, correction: Option<&str>) -> PyResult<f64> {
+    let (x, correction) = (classes(&x)?, read_correction(correction)?);
+    run(py, "counting", |job| counts::entropy(job, x, correction))
+}
+
+/// Each problem has the indices in `columns` of x, y and what is given.
+#[pyfunction]
+fn count_mutual_info(
+    py: Python<'_>,
+    columns: Vec<Coded<'_>>,
+    problems: Vec<(usize, usize, Option<usize>)>,
+    correction: Option<&str>,
+) -> PyResult<Vec<f64>> {
+    let columns = columns.iter().map(classes).collect::<PyResult<Vec<_>>>()?;
+    let correction = read_correction(correction)?;
+    run(py, "counting", |job| {
+        job.map(problems, |(x, y, given)| {
+            counts::mutual_info(job, columns[x], columns[y], given.map(|z| columns[z]), correction)
+        })
+    })
+}

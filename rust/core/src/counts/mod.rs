@@ -1,0 +1,191 @@
+//! Entropy and mutual information of labels, from the sizes of their classes.
+
+mod chance;
+mod table;
+
+use crate::{Job, Result};
+pub use table::Classes;
+use table::{Sizes, Table, group};
+
+/// How the bias of counting is removed.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Correction {
+    None,
+    MillerMadow,
+    /// The digamma function of each count in place of its logarithm.
+    Digamma,
+    /// [`Correction::Digamma`], with mutual information rescaled so that shuffled labels read 0.
+    Adjusted,
+}
+
+impl Correction {
+    /// What stands for `count * ln(count)`.
+    fn term(self, count: u32) -> f64 {
+        let count = f64::from(count);
+        match self {
+            Self::None => count * count.ln(),
+            Self::MillerMadow => count * count.ln() - 0.5,
+            Self::Digamma | Self::Adjusted => count * digamma(count),
+        }
+    }
+
+    /// The entropy of these classes, times their number of rows.
+    fn total_entropy(self, sizes: &Sizes) -> f64 {
+        let within: f64 = sizes.iter().map(|(size, many)| f64::from(many) * self.term(size)).sum();
+        self.term(sizes.rows()) - within
+    }
+}
+
+fn digamma(mut x: f64) -> f64 {
+    let mut shift = 0.0;
+    while x < 16.0 {
+        shift += 1.0 / x;
+        x += 1.0;
+    }
+    let r = 1.0 / (x * x);
+    x.ln() - 0.5 / x - r * (1.0 / 12.0 - r * (1.0 / 120.0 - r * (1.0 / 252.0 - r / 240.0))) - shift
+}
+
+pub fn entropy(job: &Job, x: Classes, correction: Correction) -> Result<f64> {
+    Ok(correction.total_entropy(&Sizes::new(&x.sizes(job)?)) / x.codes.len() as f64)
+}
+
+/// I(x; y), or I(x; y | given). The bits do not depend on the order of x and y.
+pub fn mutual_info(
+    job: &Job,
+    x: Classes,
+    y: Classes,
+    given: Option<Classes>,
+    correction: Correction,
+) -> Result<f64> {
+    let mut table = Table::new(job, x, y)?;
+    if given.is_none() && table.is_one_to_one() {
+        return entropy(job, x, correction);
+    }
+    // Any label is a function of one that occurs once, so such classes are no evidence.
+    let pools = correction == Correction::Adjusted;
+    let pooled = [(x, &table.x), (y, &table.y)]
+        .map(|(labels, sizes)| pools.then(|| pool_singletons(labels, sizes)).flatten());
+    let [x, y] = [(x, &pooled[0]), (y, &pooled[1])]
+        .map(|(labels, codes)| codes.as_ref().map_or(labels, |codes| Classes { codes, ..labels }));
+    let sums = match given {
+        Some(given) => sum_strata(job, x, y, given, correction)?,
+        None => {
+            if pooled.iter().any(Option::is_some) {
+                table = Table::new(job, x, y)?;
+            }
+            Sums::new(job, &table, correction)?
+        }
+    };
+    Ok(sums.estimate(x.codes.len() as f64))
+}
+
+/// The codes with all classes of one row merged, if there are several.
+fn pool_singletons(labels: Classes, sizes: &[u32]) -> Option<Vec<u32>> {
+    let mut singletons = (0..).zip(sizes).filter(|&(_, &size)| size == 1);
+    let ((pool, _), _) = singletons.next().zip(singletons.next())?;
+    let merge = |&code: &u32| if sizes[code as usize] == 1 { pool } else { code };
+    Some(labels.codes.iter().map(merge).collect())
+}
+
+/// Mutual informations, each times its number of rows.
+#[derive(Default)]
+struct Sums {
+    observed: f64,
+    /// The mean over all shuffles. 0 unless the correction is [`Correction::Adjusted`].
+    chance: f64,
+    /// The most that these margins allow.
+    ceiling: f64,
+}
+
+impl Sums {
+    fn new(job: &Job, table: &Table, correction: Correction) -> Result<Self> {
+        let mut sides = [Sizes::new(&table.x), Sizes::new(&table.y)];
+        sides.sort();
+        let [first, second] = [&sides[0], &sides[1]].map(|sizes| correction.total_entropy(sizes));
+        let chance = match correction {
+            Correction::Adjusted => second - chance::total_entropy_left(job, &sides[1], &sides[0])?,
+            _ => 0.0,
+        };
+        let (ceiling, most) = (first.min(second), first.max(second));
+        let observed = ceiling - (correction.total_entropy(&table.cells) - most);
+        Ok(Self { observed, chance, ceiling })
+    }
+
+    /// Stretches the range from chance to the ceiling over that from 0 to the ceiling.
+    fn estimate(&self, rows: f64) -> f64 {
+        if self.ceiling <= 0.0 {
+            return 0.0;
+        }
+        // Classes of two stretch it by under ln(rows). More would only magnify noise.
+        let range = (self.ceiling - self.chance).max(self.ceiling / (1.0 + rows.ln()));
+        (self.observed - self.chance) / range * (self.ceiling / rows)
+    }
+}
+
+fn sum_strata(
+    job: &Job,
+    x: Classes,
+    y: Classes,
+    given: Classes,
+    correction: Correction,
+) -> Result<Sums> {
+    let sizes = given.sizes(job)?;
+    let mut sides = [x, y].map(|side| (group(side.codes, given, &sizes), vec![0; side.count]));
+    let (mut total, mut start) = (Sums::default(), 0);
+    for size in sizes {
+        let rows = start..start + size as usize;
+        start = rows.end;
+        if size > 1 {
+            let [x, y] =
+                sides.each_mut().map(|(codes, map)| renumber(&mut codes[rows.clone()], map));
+            let stratum = Sums::new(job, &Table::new(job, x, y)?, correction)?;
+            total.observed += stratum.observed;
+            total.chance += stratum.chance;
+            total.ceiling += stratum.ceiling;
+            job.check()?;
+        }
+    }
+    Ok(total)
+}
+
+/// Numbers the classes that occur from 0. `map` has a 0 for each class, before and after.
+fn renumber<'a>(codes: &'a mut [u32], map: &mut [u32]) -> Classes<'a> {
+    let mut seen = Vec::new();
+    for code in codes.iter_mut() {
+        let slot = &mut map[*code as usize];
+        if *slot == 0 {
+            seen.push(*code);
+            *slot = seen.len() as u32;
+        }
+        *code = *slot - 1;
+    }
+    seen.iter().for_each(|&code| map[code as usize] = 0);
+    Classes { codes, count: seen.len() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn digamma_steps_by_reciprocals_from_eulers_constant() {
+        assert!((digamma(1.0) + 0.577_215_664_901_532_9).abs() < 1e-13);
+        for x in (1..40).map(f64::from) {
+            assert!((digamma(x + 1.0) - digamma(x) - 1.0 / x).abs() < 1e-13);
+        }
+    }
+
+    #[test]
+    fn the_mean_over_all_arrangements_is_zero() {
+        let job = Job::new().unwrap();
+        let x = Classes { codes: &[0, 0, 0, 0, 1, 1, 1, 2, 2], count: 3 };
+        let estimate = |bits: u32| {
+            let codes: Vec<u32> = (0..9).map(|row| bits >> row & 1).collect();
+            let y = Classes { codes: &codes, count: 2 };
+            mutual_info(&job, x, y, None, Correction::Adjusted).unwrap()
+        };
+        let total: f64 = (0..512u32).filter(|bits| bits.count_ones() == 4).map(estimate).sum();
+        assert!(total.abs() < 1e-10);
+    }
+}
