@@ -6,9 +6,15 @@ mod counts;
 mod edge;
 mod gram;
 mod marginals;
+mod neighbors;
 mod spectrum;
 
 use pyo3::prelude::*;
+
+/// Keeps freed memory for a moment, and asks for huge pages. With the system's allocator, page
+/// faults on fresh buffers take a third of a large call.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -18,5 +24,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     spectrum::register(module)?;
     edge::register(module)?;
     marginals::register(module)?;
+    neighbors::register(module)?;
     Ok(())
 }

@@ -131,7 +131,7 @@ fn normal_scores<'py>(
 }
 
 #[pyfunction]
-fn repeated_rows(py: Python<'_>, columns: Vec<Bound<'_, Ranks>>) -> usize {
-    let columns = borrow(&columns);
-    py.detach(|| marginals::repeated_rows(&columns))
+fn repeated_rows(py: Python<'_>, tables: Vec<Vec<Bound<'_, Ranks>>>) -> PyResult<Vec<usize>> {
+    let tables: Vec<_> = tables.iter().map(|columns| borrow(columns)).collect();
+    run(py, "checking rows", |job| job.map(&tables, |columns| Ok(marginals::repeated_rows(columns))))
 }

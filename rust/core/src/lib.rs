@@ -5,6 +5,7 @@ pub mod edge;
 mod error;
 pub mod gram;
 pub mod marginals;
+pub mod neighbors;
 pub mod simd;
 pub mod spectrum;
 pub mod threads;

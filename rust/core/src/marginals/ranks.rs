@@ -13,7 +13,7 @@ pub struct Ranks {
     pub order: Arc<Vec<u32>>,
     /// Where each level starts, and then n. Empty if no values tie.
     starts: Vec<u32>,
-    /// Equal for tied columns with equal ranks. 0 if no values tie.
+    /// Equal for columns with equal ranks, and if no values tie, for reversed ranks too.
     pub fingerprint: u64,
 }
 
@@ -32,6 +32,11 @@ impl Ranks {
                     fingerprint.wrapping_add(scramble((level as u64) << 32 | u64::from(row)));
             }
             starts[level] = order.len() as u32;
+        } else {
+            let step = order.len() / 64 + 1;
+            let hash = |sum, &row| scramble(sum) ^ u64::from(row);
+            let (up, down) = (order.iter().step_by(step), order.iter().rev().step_by(step));
+            fingerprint = up.fold(0, hash).wrapping_add(down.fold(0, hash));
         }
         Ok(Self { order: Arc::new(order), starts, fingerprint })
     }
@@ -64,6 +69,19 @@ impl Ranks {
     pub fn score(&self, level: usize) -> f64 {
         let run = self.run(level);
         normal_quantile(run.start + run.end, 2 * self.rows())
+    }
+
+    /// The value of each level, taken from the value nearest to 0 where that is exact. An offset
+    /// would otherwise leave too few digits for the noise that breaks ties.
+    pub fn values(&self, of_row: impl Fn(usize) -> f64) -> Vec<f64> {
+        let at = |position: usize| of_row(self.order[position] as usize);
+        let (least, most) = (at(0), at(self.rows() - 1));
+        let origin = match least > 0.0 {
+            true if most <= 2.0 * least => least,
+            false if least >= 2.0 * most => most,
+            _ => 0.0,
+        };
+        self.runs().map(|run| at(run.start) - origin).collect()
     }
 
     /// Writes `of_level(level)` at each row.

@@ -33,6 +33,16 @@ impl Keys for &[f64] {
     }
 }
 
+impl Keys for &[u32] {
+    fn rows(&self) -> usize {
+        self.len()
+    }
+
+    fn fill(&self, start: usize, keys: &mut [u64]) {
+        keys.iter_mut().zip(&self[start..]).for_each(|(key, &code)| *key = code.into());
+    }
+}
+
 /// The rows in ascending order, and whether each ties with the one before it.
 pub fn argsort(job: &Job, column: &dyn Keys) -> Result<(Vec<u32>, Vec<bool>)> {
     let n = column.rows();

@@ -25,11 +25,12 @@ impl Spread {
         })
     }
 
-    /// Ascending `levels` on a scale near 1, with noise as narrow as that of [`Spread::scores`].
+    /// Ascending `levels`, with noise as narrow for their range as that of [`Spread::scores`].
     pub fn jittered(job: &Job, ranks: &Ranks, levels: &[f64], seed: u64) -> Result<Self> {
+        let scale = (levels[levels.len() - 1] - levels[0]) / 4.0;
         Self::new(job, ranks, seed, |level| {
             let (below, above) = gaps(levels, level);
-            let half = jitter(ranks, level).min(below.min(above) / 4.0);
+            let half = (scale * jitter(ranks, level)).min(below.min(above) / 4.0);
             (levels[level] - half, levels[level] + half)
         })
     }
@@ -43,6 +44,12 @@ impl Spread {
             let half = f64::from(ranks.run(level).len() > 1) / 2.0;
             (levels[level] - half * step(below, above), levels[level] + half * step(above, below))
         })
+    }
+
+    /// Ascending `levels`, with their ties left as they are.
+    pub fn tied(ranks: &Ranks, levels: &[f64]) -> Self {
+        let sorted = ranks.runs().zip(levels).flat_map(|(run, &value)| run.map(move |_| value));
+        Self { sorted: sorted.collect(), order: ranks.order.clone() }
     }
 
     /// Draws each level's values uniformly from its `interval`, and deals them out at random.
@@ -119,8 +126,10 @@ pub fn point_mass(ranks: &Ranks) -> Option<(u32, usize)> {
 pub fn repeated_rows(columns: &[&Ranks]) -> usize {
     let finest = (0..columns.len()).max_by_key(|&i| columns[i].levels()).expect("a column");
     let (ranks, n) = (columns[finest], columns[finest].rows());
-    // Levels that hold many rows each are classes, and agreement within them is plain dependence.
-    if columns.len() < 2 || ranks.levels() * 50 > n * 49 || ranks.levels().pow(2) < 8 * n {
+    // Where levels hold many rows each, agreement in a column of few values is plain dependence.
+    let varied = columns.iter().filter(|column| column.levels() >= 20).count();
+    let coarse = ranks.levels().pow(2) < 8 * n && varied < 2;
+    if columns.len() < 2 || ranks.levels() * 50 > n * 49 || coarse {
         return 0;
     }
     let mut rest = vec![0u64; n];
@@ -136,18 +145,21 @@ pub fn repeated_rows(columns: &[&Ranks]) -> usize {
     // cut to a few rows, so that a point mass does not drown the others.
     const FEW: usize = 8;
     let (mut within, mut across) = (Tally::default(), Tally::default());
-    let mut previous: &[u64] = &[];
+    let (mut previous, mut witnesses): (&[u64], _) = (&[], 0);
     for run in ranks.runs() {
         let here = &rest[run.start..run.end.min(run.start + FEW)];
+        let before = within.agreeing;
         for (i, value) in here.iter().enumerate() {
             within.add(value, &here[..i]);
             across.add(value, previous);
         }
+        witnesses += usize::from(within.agreeing > before);
         previous = here;
     }
     let (observed, expected) = (within.rate(), across.rate());
-    let noise = (expected / within.pairs.max(1) as f64).sqrt();
-    if observed <= 1.5 * expected + 5.0 * noise {
+    let noise = (expected * (1.0 - expected) / within.pairs.max(1) as f64).sqrt();
+    let clearly = observed > 2.0 * expected || 1.0 - observed < 0.5 * (1.0 - expected);
+    if witnesses < 10 || !clearly || observed <= expected + 5.0 * noise {
         return 0;
     }
     let copies_in = |run: std::ops::Range<usize>| {

@@ -1,0 +1,85 @@
+"""Estimators built on the distance to each row's k-th nearest neighbour."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+from ..._inputs import Options, Variable, check_choice, check_count
+from ..base import Answer, Dependence, Method
+from . import densities, ksg, renyi
+
+_ALL = frozenset({"entropy", "mutual_info", "total_correlation", "divergence"})
+
+
+@dataclass(frozen=True)
+class KNN(Method):
+    """Exact nearest-neighbour estimators, in the maximum norm.
+
+    Entropy is Kozachenko and Leonenko's, dependence is Kraskov, Stögbauer and Grassberger's (with
+    Frenzel and Pompe's conditioning, and Ross's form for labels), and divergence is Wang, Kulkarni
+    and Verdú's. They assume no family of distributions, and are accurate in a few dimensions.
+
+    Parameters
+    ----------
+    k : int
+        The number of neighbours. A larger k has less variance and more bias.
+    variant : {1, 2}
+        Which of the two KSG estimators measures dependence.
+    marginals : {"auto", "standard", "raw"}
+        What is done to each column first. "auto" takes normal scores for dependence, a rescaling
+        that is undone for entropy, and one pooled map for divergence. "standard" takes z-scores,
+        and "raw" keeps the columns' units.
+
+    Examples
+    --------
+    >>> import numpy as np, infoxide as ix
+    >>> x, noise = np.random.default_rng(1).normal(size=(2, 20_000))
+    >>> round(ix.mutual_info(x, 0.8 * x + 0.6 * noise, method=ix.KNN(k=8)), 1)
+    0.5
+    """
+
+    k: int = 4
+    variant: Literal[1, 2] = 1
+    marginals: Literal["auto", "standard", "raw"] = "auto"
+
+    name: ClassVar[str] = "knn"
+    quantities: ClassVar[frozenset[str]] = _ALL
+    renyi_quantities: ClassVar[frozenset[str]] = _ALL
+
+    def __post_init__(self) -> None:
+        check_count("k", self.k)
+        check_choice("variant", self.variant, (1, 2))
+        check_choice("marginals", self.marginals, ("auto", "standard", "raw"))
+
+    def check(self, problem: Dependence, options: Options) -> None:
+        ksg.check(problem, self.k)
+        if options.alpha != 1:
+            renyi.check(problem, self.k, options)
+
+    def dependence(self, problems: Sequence[Dependence], options: Options) -> list[Answer]:
+        if options.alpha != 1:
+            return [renyi.dependence(problem, self.k, options) for problem in problems]
+        return ksg.dependence(problems, self.k, self.variant, self.marginals, options)
+
+    def entropy(self, x: Variable, options: Options) -> Answer:
+        marked = tuple(column for column in x if column.is_labels)
+        measured = tuple(column for column in x if not column.is_labels)
+        if not marked:
+            return densities.entropy(measured, self.k, self.marginals, options)
+        if options.alpha != 1:
+            raise ValueError(
+                f'{marked[0].name} holds labels, whose Renyi entropy needs method="discrete"'
+            )
+        of_labels = densities.label_entropy(marked)
+        if not measured:
+            return Answer(of_labels)
+        varying = tuple(column for column in marked if not column.is_constant)
+        rest = (
+            self.conditional_entropy(measured, varying, options)
+            if varying
+            else self.entropy(measured, options)
+        )
+        return Answer(of_labels + rest.value, rest.warnings)
+
+    def divergence(self, pooled: Variable, x_rows: int, options: Options) -> Answer:
+        return densities.divergence(pooled, x_rows, self.k, self.marginals, options)

@@ -1,0 +1,131 @@
+"""Dependence by KSG: which labels split the sample, and which columns become axes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ... import _native
+from ..._inputs import Column, Options, Unanswerable, Variable, joint_codes, rank_together
+from ..base import Answer, Dependence, describe
+from ..spread import repeated_row_warnings, scaled, tie_seeds
+
+_SMALL_STRATUM = 10
+#: Nearer to its ceiling than this, in nats, an estimate is mostly bias.
+_LEAST_HEADROOM = 0.5
+
+
+class _Plan(NamedTuple):
+    variables: Sequence[Variable]  # the columns that become axes, labels among them
+    given: Variable
+    classes: Column | None  # labels of the first variable
+    strata: Column | None  # labels that are given
+
+    def columns(self) -> list[Column]:
+        return [column for variable in (*self.variables, self.given) for column in variable]
+
+
+def check_enough_rows(name: str, rows: int, k: int) -> None:
+    if rows <= k:
+        raise Unanswerable(f"{name} has {rows} rows, and k={k} needs more; add rows, or lower k")
+
+
+def check(problem: Dependence, k: int) -> None:
+    check_enough_rows(problem.variables[0][0].name, problem.rows, k)
+    if marked := _labels(problem.given):
+        sizes = np.bincount(joint_codes(marked).codes)
+        if 5 * sizes[sizes < _SMALL_STRATUM].sum() > problem.rows:
+            raise Unanswerable(
+                f"the classes of {describe(marked)} are too small to condition on: over a fifth of "
+                f"the rows are in classes of under {_SMALL_STRATUM}; merge classes, or cast the "
+                "column to float if it holds measurements"
+            )
+
+
+def _labels(variable: Variable) -> Variable:
+    return tuple([column for column in variable if column.is_labels])
+
+
+def _without(variable: Variable, columns: Variable) -> Variable:
+    return tuple([column for column in variable if column not in columns])
+
+
+def _splitter(variable: Variable) -> tuple[Column, Variable]:
+    """A variable's classes, and the columns that make them."""
+    marked = _labels(variable)
+    joint = joint_codes(marked)
+    if len(marked) > 1 and 4 * joint.classes > len(joint):  # most would be pooled as singletons
+        joint = min(marked, key=lambda column: column.classes)
+        return joint, (joint,)
+    return joint, marked
+
+
+def _plan(problem: Dependence) -> _Plan:
+    """Given labels split the sample, and so do those of the variable with the fewest classes."""
+    variables, given, strata = problem.variables, problem.given, None
+    if marked := _labels(given):
+        given, strata = _without(given, marked), joint_codes(marked)
+    splitters = {i: _splitter(variable) for i, variable in enumerate(variables) if _labels(variable)}
+    if not splitters:
+        return _Plan(variables, given, None, strata)
+    fewest = min(classes.classes for classes, _ in splitters.values())
+    tied = [i for i, (classes, _) in splitters.items() if classes.classes == fewest]
+    # A draw is settled by the data, so that the order of the variables does not matter.
+    first = tied[0] if len(tied) == 1 else min(tied, key=lambda i: splitters[i][0].codes.tobytes())
+    classes, used = splitters[first]
+    reordered = (_without(variables[first], used), *variables[:first], *variables[first + 1 :])
+    return _Plan(reordered, given, classes, strata)
+
+
+def axes_of(
+    tables: Sequence[Sequence[Column]], marginals: str, options: Options
+) -> list[list["_native.Axis"]]:
+    """An axis for each column of each table. Tables that share a column share its axis."""
+    rank_together([column for columns in tables for column in columns])
+    keys = [list(zip(columns, tie_seeds(columns, options), strict=True)) for columns in tables]
+    distinct = dict.fromkeys([key for table in keys for key in table])
+    scored = [key for key in distinct if marginals == "auto" or key[0].is_labels]
+    made = _native.score_axes([(column.ranks, seed) for column, seed in scored])
+    axes = dict(zip(scored, made, strict=True))
+    if kept := [key for key in distinct if key not in axes]:
+        prepared = [(column.ranks, scaled(column, marginals)[0], seed) for column, seed in kept]
+        axes.update(zip(kept, _native.value_axes(prepared, "jitter", False), strict=True))
+    return [[axes[key] for key in table] for table in keys]
+
+
+def dependence(
+    problems: Sequence[Dependence], k: int, variant: int, marginals: str, options: Options
+) -> list[Answer]:
+    plans = [_plan(problem) for problem in problems]
+    tables = [plan.columns() for plan in plans]
+    native = []
+    for plan, axes in zip(plans, axes_of(tables, marginals, options), strict=True):
+        remaining = iter(axes)
+        variables = [[next(remaining) for _ in variable] for variable in plan.variables]
+        classes, strata = (None if c is None else c.codes for c in (plan.classes, plan.strata))
+        native.append((variables, list(remaining), classes, strata))
+    estimates = _native.ksg(native, k, variant)
+    repeats = repeated_row_warnings([list(problem.columns()) for problem in problems])
+    return [
+        Answer(value, repeated + _ceiling_warning(problem, plan, value, headroom))
+        for problem, plan, (value, headroom), repeated in zip(problems, plans, estimates, repeats, strict=True)
+    ]
+
+
+def _ceiling_warning(problem: Dependence, plan: _Plan, value: float, headroom: float) -> tuple[str, ...]:
+    if value < 1 or not ((headroom < _LEAST_HEADROOM and plan.classes is None) or _shares_an_order(plan)):
+        return ()
+    return (
+        f"the estimate for {problem} is at the estimator's ceiling for {problem.rows:,} rows. One "
+        "nearly determines the other, and the true value may be far higher, or infinite",
+    )
+
+
+def _shares_an_order(plan: _Plan) -> bool:
+    """Whether a continuous column of one variable is a monotone function of another variable's."""
+    *orders, given = (
+        {column.ranks.fingerprint for column in variable if column.ranks.levels == len(column)}
+        for variable in (*plan.variables, plan.given)
+    )
+    found = [order for variable in orders for order in variable - given]
+    return len(found) > len(set(found))

@@ -1,0 +1,106 @@
+//! One sorted coordinate of a point set, and its division into classes.
+
+use std::sync::{Arc, OnceLock};
+
+use super::Line;
+use crate::marginals::{Spread, encode};
+use crate::{Job, Result};
+
+pub struct Axis {
+    /// Columns without ties all have the same normal scores, and share one line.
+    pub line: Arc<Line>,
+    /// The row at each position of the line.
+    pub order: Arc<Vec<u32>>,
+    positions: OnceLock<Vec<u32>>,
+}
+
+impl Axis {
+    pub fn new(line: Arc<Line>, order: Arc<Vec<u32>>) -> Self {
+        Self { line, order, positions: OnceLock::new() }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.order.len()
+    }
+
+    /// The position of each row on the line.
+    pub(super) fn positions(&self) -> &[u32] {
+        self.positions.get_or_init(|| invert(&self.order))
+    }
+
+    /// The axis of each class, whose rows are numbered as in [`Classes::rows`].
+    pub fn split(&self, classes: &Classes) -> Vec<Axis> {
+        let n = self.len();
+        let (mut values, mut order) = (vec![0.0; n], vec![0; n]);
+        let mut next = classes.starts.clone();
+        for (&row, &value) in self.order.iter().zip(self.line.values()) {
+            let (class, local) = classes.members[row as usize];
+            let at = &mut next[class as usize];
+            (values[*at], order[*at]) = (value, local);
+            *at += 1;
+        }
+        let part = |ends: &[usize]| {
+            let line = Line::new(values[ends[0]..ends[1]].to_vec());
+            Axis::new(Arc::new(line), Arc::new(order[ends[0]..ends[1]].to_vec()))
+        };
+        classes.starts.windows(2).map(part).collect()
+    }
+}
+
+impl From<Spread> for Axis {
+    fn from(spread: Spread) -> Self {
+        Self::new(Arc::new(Line::new(spread.sorted)), spread.order)
+    }
+}
+
+pub(super) fn invert(permutation: &[u32]) -> Vec<u32> {
+    let mut inverse = vec![0; permutation.len()];
+    (0..).zip(permutation).for_each(|(index, &target)| inverse[target as usize] = index);
+    inverse
+}
+
+/// Rows grouped by class.
+pub struct Classes {
+    /// Each row's class, and its number within that class.
+    members: Vec<(u32, u32)>,
+    rows: Vec<u32>,
+    starts: Vec<usize>,
+}
+
+impl Classes {
+    /// `codes` run from 0 to `count - 1`.
+    pub fn new(codes: impl Iterator<Item = u32>, count: usize) -> Self {
+        let mut sizes = vec![0u32; count];
+        let number = |code: u32| {
+            sizes[code as usize] += 1;
+            (code, sizes[code as usize] - 1)
+        };
+        let members: Vec<_> = codes.map(number).collect();
+        let mut starts = vec![0; count + 1];
+        (0..count).for_each(|class| starts[class + 1] = starts[class] + sizes[class] as usize);
+        let mut rows = vec![0; members.len()];
+        for (row, &(class, local)) in (0..).zip(&members) {
+            rows[starts[class as usize] + local as usize] = row;
+        }
+        Self { members, rows, starts }
+    }
+
+    /// The classes of any codes, with all those of a single row pooled into one.
+    pub(super) fn pooled(job: &Job, codes: &[u32]) -> Result<Self> {
+        let (codes, count) = encode(job, &codes)?;
+        let classes = Self::new(codes.iter().copied(), count);
+        let alone = |class: u32| classes.rows(class as usize).len() == 1;
+        let Some(pool) = (0..count as u32).find(|&class| alone(class)) else { return Ok(classes) };
+        let codes: Vec<u32> = codes.iter().map(|&c| if alone(c) { pool } else { c }).collect();
+        let (codes, count) = encode(job, &&codes[..])?;
+        Ok(Self::new(codes.into_iter(), count))
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub(super) fn rows(&self, class: usize) -> &[u32] {
+        &self.rows[self.starts[class]..self.starts[class + 1]]
+    }
+}

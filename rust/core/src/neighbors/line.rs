@@ -1,0 +1,192 @@
+//! Searches along one sorted axis.
+
+use std::sync::OnceLock;
+
+use fearless_simd::{dispatch, f64x8, prelude::*};
+use fearless_simd_macros::simd;
+
+use super::{Axis, ByRow, chunks};
+use crate::{Job, Result, simd};
+
+/// A bucket with this many values gets a table of its own, up to `DEPTH` tables deep.
+const CROWDED: usize = 24;
+const DEPTH: usize = 4;
+const BATCH: usize = 64;
+
+/// Ascending values.
+pub struct Line {
+    values: Vec<f64>,
+    buckets: OnceLock<Buckets>,
+}
+
+/// Equal slices of a range of values, and the position at which each starts.
+struct Buckets {
+    origin: f64,
+    scale: f64,
+    starts: Vec<u32>,
+    /// The tables of crowded buckets, by `(start - starts[0]) / CROWDED`.
+    finer: Vec<Option<Box<Buckets>>>,
+}
+
+impl Buckets {
+    fn new(values: &[f64], offset: u32, depth: usize) -> Self {
+        let count = values.len() * 3 / 4 + 1;
+        let (origin, range) = (values[0], values[values.len() - 1] - values[0]);
+        let scale = (count as f64 / range).min(f64::MAX);
+        let mut table = Self { origin, scale, starts: vec![offset; count + 1], finer: Vec::new() };
+        for (end, &value) in (offset + 1..).zip(values) {
+            let bucket = table.bucket(value);
+            table.starts[bucket + 1] = end;
+        }
+        let mut start = offset;
+        for end in &mut table.starts {
+            *end = start.max(*end);
+            if (*end - start) as usize >= CROWDED && depth < DEPTH {
+                let within = (start - offset) as usize..(*end - offset) as usize;
+                table.finer.resize_with(within.start / CROWDED, || None);
+                table.finer.push(Some(Box::new(Self::new(&values[within], start, depth + 1))));
+            }
+            start = *end;
+        }
+        table
+    }
+
+    #[inline(always)]
+    fn bucket(&self, value: f64) -> usize {
+        let last = (self.starts.len() - 2) as f64;
+        let place = (value - self.origin) * self.scale;
+        // Written so that NaN gives 0.
+        let place = if place > 0.0 { place } else { 0.0 };
+        // Adding 2^52 leaves the nearest integer in the low bits.
+        ((if place < last { place } else { last }) + (1u64 << 52) as f64).to_bits() as u32 as usize
+    }
+
+    /// A position at or shortly before the first value that is not below `value`.
+    #[inline(always)]
+    fn before(&self, value: f64) -> u32 {
+        let mut table = self;
+        loop {
+            let bucket = table.bucket(value);
+            let start = table.starts[bucket];
+            if table.finer.is_empty() || ((table.starts[bucket + 1] - start) as usize) < CROWDED {
+                return start;
+            }
+            match &table.finer[(start - table.starts[0]) as usize / CROWDED] {
+                Some(finer) => table = finer,
+                None => return start,
+            }
+        }
+    }
+}
+
+impl Line {
+    pub fn new(values: Vec<f64>) -> Self {
+        Self { values, buckets: OnceLock::new() }
+    }
+
+    pub fn values(&self) -> &[f64] {
+        &self.values
+    }
+
+    /// For each centre, the positions `low..high` of the values with `|value - centre| < radius`.
+    pub(super) fn intervals(&self, centres: &[f64], radii: &[f64], low: &mut [u32], high: &mut [u32]) {
+        let buckets = self.buckets.get_or_init(|| Buckets::new(&self.values, 0, 0));
+        dispatch!(simd::level(), simd => intervals(simd, &self.values, buckets, centres, radii, low, high));
+    }
+}
+
+#[simd]
+fn intervals<S: Simd>(
+    simd: S,
+    values: &[f64],
+    buckets: &Buckets,
+    centres: &[f64],
+    radii: &[f64],
+    low: &mut [u32],
+    high: &mut [u32],
+) {
+    let batches = centres.chunks(BATCH).zip(radii.chunks(BATCH));
+    for ((centres, radii), (low, high)) in batches.zip(low.chunks_mut(BATCH).zip(high.chunks_mut(BATCH))) {
+        // `centre + radius` rounds differently from `value - centre`, so it only gives a start.
+        for (((&centre, &radius), low), high) in centres.iter().zip(radii).zip(&mut *low).zip(&mut *high) {
+            let slack = 4.0 * f64::EPSILON * (centre.abs() + radius);
+            *low = buckets.before(centre - radius - slack);
+            *high = buckets.before(centre + radius - slack);
+        }
+        for (((&centre, &radius), low), high) in centres.iter().zip(radii).zip(low).zip(high) {
+            // centre - value >= radius, which is value - centre <= -radius
+            *low = first_not_below(simd, values, *low, centre, (-radius).next_up());
+            *high = first_not_below(simd, values, *high, centre, radius).max(*low);
+        }
+    }
+}
+
+/// The first position from `start` on with `value - centre >= limit`.
+#[inline(always)]
+fn first_not_below<S: Simd>(simd: S, values: &[f64], start: u32, centre: f64, limit: f64) -> u32 {
+    let mut at = start as usize;
+    while at < start as usize + CROWDED
+        && let Some(window) = values.get(at..at + 8)
+    {
+        let below = (f64x8::from_slice(simd, window) - centre).simd_lt(limit).to_bitmask();
+        at += below.count_ones() as usize;
+        if below != 0xFF {
+            return at as u32;
+        }
+    }
+    (at + values[at..].partition_point(|value| value - centre < limit)) as u32
+}
+
+/// The k nearest values are a window, which only moves up as the query does.
+pub(super) fn radii(job: &Job, points: &Axis, queries: &Axis, k: usize, found: &ByRow) -> Result<()> {
+    let values = points.line.values();
+    job.map(chunks(queries.len(), 1 << 14), |range| {
+        let (centres, rows) = (&queries.line.values()[range.clone()], &queries.order[range.clone()]);
+        if k <= 8 && std::ptr::eq(points, queries) {
+            range.zip(rows).for_each(|(position, &row)| found.set(row, own_radius(values, position, k)));
+            return Ok(());
+        }
+        let mut start = values.partition_point(|&value| value < centres[0]).saturating_sub(k);
+        for (&centre, &row) in centres.iter().zip(rows) {
+            while start + k < values.len() && values[start + k] - centre <= centre - values[start] {
+                start += 1;
+            }
+            found.set(row, (centre - values[start]).max(values[start + k - 1] - centre));
+        }
+        Ok(())
+    })?;
+    Ok(())
+}
+
+/// For a small k, trying every window around a point is quicker than branching to the best one.
+#[inline(always)]
+fn own_radius(values: &[f64], position: usize, k: usize) -> f64 {
+    let centre = values[position];
+    let around = &values[position.saturating_sub(k - 1)..values.len().min(position + k)];
+    let reach = around.iter().zip(&around[k - 1..]).map(|(low, high)| larger(centre - low, high - centre));
+    reach.fold(f64::INFINITY, |best, reach| if reach < best { reach } else { best })
+}
+
+/// `f64::max` without its handling of NaN, so that it is one instruction.
+#[inline(always)]
+pub(super) fn larger(a: f64, b: f64) -> f64 {
+    if a > b { a } else { b }
+}
+
+/// Calls `tally` with the number of values within each row's radius, for fixed groups of rows.
+pub(super) fn counts<T: Send>(
+    job: &Job,
+    axis: &Axis,
+    radii: &[f64],
+    tally: impl Fn(&[u32]) -> T + Sync,
+) -> Result<Vec<T>> {
+    const GROUP: usize = 4096;
+    let scratch = || (vec![0.0; GROUP.min(axis.len())], [0, 1].map(|_| vec![0; GROUP.min(axis.len())]));
+    job.map_with(chunks(axis.len(), GROUP), scratch, |(reach, [low, high]), range| {
+        let (centres, rows) = (&axis.line.values()[range.clone()], &axis.order[range]);
+        reach.iter_mut().zip(rows).for_each(|(reach, &row)| *reach = radii[row as usize]);
+        axis.line.intervals(centres, reach, low, high);
+        high.iter_mut().zip(&*low).for_each(|(high, low)| *high = high.wrapping_sub(*low));
+        Ok(tally(&high[..rows.len()]))
+    })
+}
