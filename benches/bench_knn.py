@@ -32,7 +32,9 @@ def bench_scalar_pair(race, n, target):
     peers = {"SciPy trees": partial(ksg_scipy, x, y)}
     if n <= 100_000:  # these only fall further behind
         peers |= {
-            "scikit-learn": partial(feature_selection.mutual_info_regression, x, y[:, 0], n_neighbors=K),
+            "scikit-learn": partial(
+                feature_selection.mutual_info_regression, x, y[:, 0], n_neighbors=K
+            ),
             "ennemi": partial(ennemi.estimate_mi, y[:, 0], x[:, 0], k=K),
             "infomeasure": partial(infomeasure_ksg, x, y),
         }
@@ -58,7 +60,10 @@ def frenzel_pompe_scipy(x, y, z):
         a = np.hstack(parts)
         if a.shape[1] == 1:
             ordered, inner = np.sort(a[:, 0]), radii * (1 - 1e-10)
-            return digamma(np.searchsorted(ordered, a[:, 0] + inner) - np.searchsorted(ordered, a[:, 0] - inner))
+            return digamma(
+                np.searchsorted(ordered, a[:, 0] + inner)
+                - np.searchsorted(ordered, a[:, 0] - inner)
+            )
         tree = cKDTree(a, leafsize=32)
         return digamma(tree.query_ball_point(a, radii, p=np.inf, return_length=True, workers=-1))
 
@@ -86,7 +91,9 @@ def features(n, d):
 def bench_scores_against_a_measurement(race):
     X, y = features(20_000, 100)
     peers = {
-        "scikit-learn": partial(feature_selection.mutual_info_regression, X, y, n_neighbors=K, n_jobs=-1),
+        "scikit-learn": partial(
+            feature_selection.mutual_info_regression, X, y, n_neighbors=K, n_jobs=-1
+        ),
         "ennemi": lambda: ennemi.estimate_mi(y, X, k=K)[0],
         "SciPy trees": lambda: [ksg_scipy(column[:, None], y[:, None]) for column in X.T],
     }
@@ -98,7 +105,9 @@ def bench_scores_against_labels(race):
     X, y = features(20_000, 100)
     y = np.digitize(y, [-1, -0.3, 0.3, 1])
     peers = {
-        "scikit-learn": partial(feature_selection.mutual_info_classif, X, y, n_neighbors=K, n_jobs=-1),
+        "scikit-learn": partial(
+            feature_selection.mutual_info_classif, X, y, n_neighbors=K, n_jobs=-1
+        ),
         "ennemi": lambda: ennemi.estimate_mi(y, X, k=K, discrete_y=True)[0],
     }
     ours = partial(ix.mutual_info_scores, X, y, method="knn")
@@ -110,9 +119,17 @@ def bench_matrix(race):
     upper = np.triu_indices(30, 1)
     peers = {
         "ennemi": lambda: ennemi.pairwise_mi(X, k=K)[upper],
-        "SciPy trees": lambda: [ksg_scipy(X[:, [i]], X[:, [j]]) for i, j in combinations(range(30), 2)],
+        "SciPy trees": lambda: [
+            ksg_scipy(X[:, [i]], X[:, [j]]) for i, j in combinations(range(30), 2)
+        ],
     }
-    race("MI matrix, 5,000 x 30", lambda: ix.mutual_info_matrix(X, method="knn")[upper], peers, target=20, atol=0.03)
+    race(
+        "MI matrix, 5,000 x 30",
+        lambda: ix.mutual_info_matrix(X, method="knn")[upper],
+        peers,
+        target=20,
+        atol=0.03,
+    )
 
 
 def mean_log_radius(points, queries, k):

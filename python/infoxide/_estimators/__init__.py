@@ -4,7 +4,17 @@ from .._inputs import Unanswerable
 from .base import Answer, Dependence, Method
 from .discrete import Discrete
 from .gaussian import Gaussian
+from .knn import KNN
 
-METHODS: tuple[type[Method], ...] = (Gaussian, Discrete)
+METHODS: tuple[type[Method], ...] = (KNN, Gaussian, Discrete)
 
-__all__ = ["METHODS", "Answer", "Dependence", "Discrete", "Gaussian", "Method", "Unanswerable"]
+__all__ = [
+    "KNN",
+    "METHODS",
+    "Answer",
+    "Dependence",
+    "Discrete",
+    "Gaussian",
+    "Method",
+    "Unanswerable",
+]

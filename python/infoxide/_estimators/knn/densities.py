@@ -94,7 +94,9 @@ def divergence(pooled: Variable, x_rows: int, k: int, marginals: str, options: O
         class_axis, usable = _class_axis(joint_codes(marked), x_rows, k)
         axes.append(class_axis)
     shared = _shared_rows(pooled, x_rows)
-    own, other, *further = _native.two_sample_radii(axes, x_rows, k, [k] if shared is None else [k, k + 1])
+    own, other, *further = _native.two_sample_radii(
+        axes, x_rows, k, [k] if shared is None else [k, k + 1]
+    )
     offset = math.log(y_rows / (x_rows - 1))
     if shared is not None:  # a row is not its own neighbour, in either sample
         other = np.where(shared, further[0], other)
@@ -108,7 +110,9 @@ def _class_axis(labels: Column, x_rows: int, k: int) -> tuple["_native.Axis", ND
     codes = labels.codes.astype(np.int64)
 
     def rare(codes: NDArray[np.int64]) -> NDArray[np.bool_]:
-        in_x, in_y = (np.bincount(p, minlength=labels.classes + 1) for p in np.split(codes, [x_rows]))
+        in_x, in_y = (
+            np.bincount(p, minlength=labels.classes + 1) for p in np.split(codes, [x_rows])
+        )
         return (np.minimum(in_x, in_y) <= k)[codes]
 
     scarce = rare(codes)

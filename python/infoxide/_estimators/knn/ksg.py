@@ -65,7 +65,9 @@ def _plan(problem: Dependence) -> _Plan:
     variables, given, strata = problem.variables, problem.given, None
     if marked := _labels(given):
         given, strata = _without(given, marked), joint_codes(marked)
-    splitters = {i: _splitter(variable) for i, variable in enumerate(variables) if _labels(variable)}
+    splitters = {
+        i: _splitter(variable) for i, variable in enumerate(variables) if _labels(variable)
+    }
     if not splitters:
         return _Plan(variables, given, None, strata)
     fewest = min(classes.classes for classes, _ in splitters.values())
@@ -108,12 +110,18 @@ def dependence(
     repeats = repeated_row_warnings([list(problem.columns()) for problem in problems])
     return [
         Answer(value, repeated + _ceiling_warning(problem, plan, value, headroom))
-        for problem, plan, (value, headroom), repeated in zip(problems, plans, estimates, repeats, strict=True)
+        for problem, plan, (value, headroom), repeated in zip(
+            problems, plans, estimates, repeats, strict=True
+        )
     ]
 
 
-def _ceiling_warning(problem: Dependence, plan: _Plan, value: float, headroom: float) -> tuple[str, ...]:
-    if value < 1 or not ((headroom < _LEAST_HEADROOM and plan.classes is None) or _shares_an_order(plan)):
+def _ceiling_warning(
+    problem: Dependence, plan: _Plan, value: float, headroom: float
+) -> tuple[str, ...]:
+    if value < 1 or not (
+        (headroom < _LEAST_HEADROOM and plan.classes is None) or _shares_an_order(plan)
+    ):
         return ()
     return (
         f"the estimate for {problem} is at the estimator's ceiling for {problem.rows:,} rows. One "
