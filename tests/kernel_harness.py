@@ -190,3 +190,12 @@ class Battery:
         assert value.dtype == torch.float32
         assert value.item() == pytest.approx(expected, abs=1e-4)
         assert all(g.dtype == dtype and g.isfinite().all() for g in gradients)
+
+    @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+    def test_a_gpu_gives_what_the_cpu_gives(self, measure):
+        inputs = tensors(measure.samples(140, widen=5), torch.float32)
+        with torch.autocast("cuda"):
+            found = value_and_gradients(measure, [x.cuda() for x in inputs])
+        assert found[0].is_cuda
+        expected = value_and_gradients(measure, inputs)
+        torch.testing.assert_close(found, expected, rtol=0, atol=1e-4, check_device=False)

@@ -105,6 +105,18 @@ def test_rules_are_differentiable_batched_and_follow_the_units(backend, rule):
     assert torch.autograd.gradcheck(lambda x: width(x, labels[0], False), tensors([x[0]]))
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_the_median_of_random_shapes_and_lattices(seed):
+    rng = np.random.default_rng(seed)
+    for _ in range(50):
+        x = rng.standard_t(
+            rng.choice([1, 30]), size=(rng.integers(2, 300), rng.choice([1, 2, 6, 17]))
+        )
+        x = (x * rng.choice([0.4, 1, 5, 1e9])).round() * rng.choice([1, 0.1])
+        expected = median(x) if np.ptp(x, axis=0).any() else 0
+        assert kernel.select_bandwidth(x) == pytest.approx(expected, rel=1e-11)
+
+
 def leave_one_out(x, y, backend, bandwidth):
     call, variables = read_paired({"x": x, "y": y}, bandwidth, backend=backend)
     return call.log_row_means(variables, None, [(0,), (0, 1), (1, 1, 0)], skip_diagonal=True)

@@ -1,6 +1,7 @@
 """The kernel primitives in torch operations: any device, and derivatives of any order.
 
-Points arrive in float64, which neither autocast nor TF32 touches.
+Points arrive in float64, which neither autocast nor TF32 touches. On a device without it, distances
+come from differences, which are safe in float32.
 """
 
 import math
@@ -53,7 +54,7 @@ def placement(tensors: Sequence[Tensor]) -> tuple[Any, Any]:
 
 def _strips(n: int, entries_per_row: int, like: Tensor) -> list[slice]:
     """Ranges of rows that fit in a CPU's cache, or keep a GPU busy."""
-    entries = 1 << 20 if like.is_cpu and values_are_readable() else 1 << 26
+    entries = 1 << 19 if like.is_cpu and values_are_readable() else 1 << 26
     height = max(1, entries // (entries_per_row * math.prod(like.shape[:-2])))
     return [slice(start, start + height) for start in range(0, n, height)]
 
@@ -69,13 +70,18 @@ class _Kernel:
         if isinstance(self.width, Tensor):
             self.width = torch.where(self.width > 0, self.width, 1.0)[..., None, None]
         self.by_differences = True
-        if rows.dims > _NARROW:
+        if rows.dims > _NARROW and rows.points.dtype == torch.float64:
             centre = rows.points.detach().median(-2, keepdim=True).values
             u = (rows.points - centre) / self.width
             v = u if columns is rows else (columns.points - centre) / self.width
-            halves = u.square().sum(-1) / 2, v.square().sum(-1) / 2
-            if not values_are_readable() or halves[0].max() + halves[1].max() < _COMPACT:
-                self.points, self.halves, self.by_differences = (u, v), halves, False
+            a, b = (each.square().sum(-1, keepdim=True) / 2 for each in (u, v))
+            if not values_are_readable() or a.max() + b.max() < _COMPACT:
+                # Two more columns fold the squared norms into the one matrix product.
+                self.points = (
+                    torch.cat([u, -a, torch.ones_like(a)], -1),
+                    torch.cat([v, torch.ones_like(b), -b], -1),
+                )
+                self.by_differences = False
         self.entries_per_row = columns.n * (max(1, rows.dims) if self.by_differences else 1)
 
     def logarithm(self, strip: slice) -> Tensor:
@@ -84,7 +90,7 @@ class _Kernel:
             gaps = (u.unsqueeze(-2) - v.unsqueeze(-3)).movedim(-1, 0) / self.width
             exponents = (gaps * gaps).sum(0) / -2
         else:
-            exponents = u @ v.mT - self.halves[0][..., strip, None] - self.halves[1][..., None, :]
+            exponents = u @ v.mT
         first, second = self.codes
         if first is None or second is None:
             return exponents

@@ -87,13 +87,8 @@ def cka(
     unbiased : bool, default False
         Whether to use the unbiased HSIC. That removes the upward bias in high dimensions, needs 4
         rows, and can give a negative value.
-    bandwidth : float, str, array or tuple, default "median"
-        The width s of the kernel ``exp(-|u - v|**2 / (2 * s**2))``, or a rule of
-        `select_bandwidth`, or a tuple with one for each variable.
-    batched : bool, default False
-        Whether the first axis lists separate problems. The result is then a vector.
-    backend : {"auto", "native", "torch"}, default "auto"
-        Rust, or torch operations. "auto" takes Rust for arrays and CPU tensors.
+    bandwidth, batched, backend
+        As in `hsic`.
 
     Returns
     -------
@@ -138,15 +133,10 @@ def quadratic_mutual_info(
         "cs" is the Cauchy-Schwarz form, ``log(V_joint * V_marginal / V_cross**2) / 2``; some
         authors omit the half. "euclidean" is ``V_joint + V_marginal - 2 * V_cross`` without the
         Gaussian's constant, which is the biased `hsic`. It has no logarithm, so no `base`.
-    bandwidth : float, str, array or tuple, default "median"
-        The width s of the kernel ``exp(-|u - v|**2 / (2 * s**2))``, or a rule of
-        `select_bandwidth`, or a tuple with one for each variable.
     base : float, optional
         The base of the logarithm. The default gives nats, and 2 gives bits.
-    batched : bool, default False
-        Whether the first axis lists separate problems. The result is then a vector.
-    backend : {"auto", "native", "torch"}, default "auto"
-        Rust, or torch operations. "auto" takes Rust for arrays and CPU tensors.
+    bandwidth, batched, backend
+        As in `hsic`.
 
     Returns
     -------

@@ -39,13 +39,8 @@ def mmd_squared(
     paired : bool, default False
         Whether to leave out the kernel between ``x[i]`` and ``y[i]`` too. That needs equal sizes,
         and stays unbiased when the two rows of a pair are dependent.
-    bandwidth : float, str or array, default "median"
-        The width s of the kernel ``exp(-|u - v|**2 / (2 * s**2))``, or a rule of
-        `select_bandwidth`, which sees the samples pooled.
-    batched : bool, default False
-        Whether the first axis lists separate problems. The result is then a vector.
-    backend : {"auto", "native", "torch"}, default "auto"
-        Rust, or torch operations. "auto" takes Rust for arrays and CPU tensors.
+    bandwidth, batched, backend
+        As in `hsic`, with one bandwidth for both samples. A rule sees them pooled.
 
     Returns
     -------
@@ -102,15 +97,10 @@ def cs_divergence(
     ----------
     x, y : array_like or Tensor, shapes (n, ...) and (m, ...)
         Two samples of the same variable.
-    bandwidth : float, str or array, default "median"
-        The width s of the kernel ``exp(-|u - v|**2 / (2 * s**2))``, or a rule of
-        `select_bandwidth`, which sees the samples pooled.
     base : float, optional
         The base of the logarithm. The default gives nats, and 2 gives bits.
-    batched : bool, default False
-        Whether the first axis lists separate problems. The result is then a vector.
-    backend : {"auto", "native", "torch"}, default "auto"
-        Rust, or torch operations. "auto" takes Rust for arrays and CPU tensors.
+    bandwidth, batched, backend
+        As in `hsic`, with one bandwidth for both samples. A rule sees them pooled.
 
     Returns
     -------
@@ -150,15 +140,10 @@ def lutwak_divergence(
     alpha : float, default 2
         The order a, above 0. At 2 this is `cs_divergence`, and at 1 a plug-in Kullback-Leibler
         divergence. At orders other than 2 the estimate can be negative.
-    bandwidth : float, str or array, default "median"
-        The width s of the kernel ``exp(-|u - v|**2 / (2 * s**2))``, or a rule of
-        `select_bandwidth`, which sees the samples pooled.
     base : float, optional
         The base of the logarithm. The default gives nats, and 2 gives bits.
-    batched : bool, default False
-        Whether the first axis lists separate problems. The result is then a vector.
-    backend : {"auto", "native", "torch"}, default "auto"
-        Rust, or torch operations. "auto" takes Rust for arrays and CPU tensors.
+    bandwidth, batched, backend
+        As in `hsic`, with one bandwidth for both samples. A rule sees them pooled.
 
     Returns
     -------

@@ -51,10 +51,8 @@ def select_bandwidth(
           are the first labels among its arguments.
     labels : array_like, shape (n,), optional
         The classes that "alignment" needs.
-    batched : bool, default False
-        Whether the first axis lists separate problems. The result is then a vector.
-    backend : {"auto", "native", "torch"}, default "auto"
-        Rust, or torch operations. "auto" takes Rust for arrays and CPU tensors.
+    batched, backend
+        As in `hsic`.
 
     Returns
     -------

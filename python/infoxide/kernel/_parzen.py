@@ -33,15 +33,10 @@ def quadratic_entropy(
     ----------
     x : array_like or Tensor, shape (n, ...)
         A sample, labels or a `precomputed` Gram matrix.
-    bandwidth : float, str or array, default "median"
-        The width s of the kernel ``exp(-|u - v|**2 / (2 * s**2))``, or a rule of
-        `select_bandwidth`.
     base : float, optional
         The base of the logarithm. The default gives nats, and 2 gives bits.
-    batched : bool, default False
-        Whether the first axis lists separate problems. The result is then a vector.
-    backend : {"auto", "native", "torch"}, default "auto"
-        Rust, or torch operations. "auto" takes Rust for arrays and CPU tensors.
+    bandwidth, batched, backend
+        As in `hsic`.
 
     Returns
     -------
@@ -49,9 +44,9 @@ def quadratic_entropy(
 
     Notes
     -----
-    The Parzen windows have width ``s / sqrt(2)``. On Gaussian data with covariance S, the value
-    tends to the entropy of covariance ``S + s**2 / 2``, so a narrower rule than the median, such as
-    "silverman", comes closer to the entropy of the data's own law.
+    For a bandwidth s, the windows have width ``s / sqrt(2)``. On Gaussian data with covariance
+    S, the value tends to the entropy of covariance ``S + s**2 / 2``. A narrower rule than the
+    median, such as "silverman", comes closer to the entropy of the data's own law.
 
     Examples
     --------
@@ -85,20 +80,15 @@ def euclidean_divergence(
 ) -> Array:
     """The integral of the squared difference between two Parzen estimates.
 
-    It is the biased `mmd_squared` over ``(sqrt(2 * pi) * s) ** d``. In high dimensions that
+    It is the biased `mmd_squared` over ``(sqrt(2 * pi) * bandwidth) ** d``. In high dimensions that
     constant can leave the range of a float, which is an error.
 
     Parameters
     ----------
     x, y : array_like or Tensor, shapes (n, ...) and (m, ...)
         Two samples of the same variable.
-    bandwidth : float, str or array, default "median"
-        The width s of the kernel ``exp(-|u - v|**2 / (2 * s**2))``, or a rule of
-        `select_bandwidth`, which sees the samples pooled.
-    batched : bool, default False
-        Whether the first axis lists separate problems. The result is then a vector.
-    backend : {"auto", "native", "torch"}, default "auto"
-        Rust, or torch operations. "auto" takes Rust for arrays and CPU tensors.
+    bandwidth, batched, backend
+        As in `hsic`, with one bandwidth for both samples. A rule sees them pooled.
 
     Returns
     -------

@@ -42,10 +42,8 @@ def squared_loss_mutual_info(
         The penalty on the squared coefficients.
     rng : int, Generator or None, default 0
         Draws the centres and the folds.
-    batched : bool, default False
-        Whether the first axis lists separate problems. The result is then a vector.
-    backend : {"auto", "native", "torch"}, default "auto"
-        Rust, or torch operations. "auto" takes Rust for arrays and CPU tensors.
+    batched, backend
+        As in `hsic`.
 
     Returns
     -------

@@ -4,6 +4,7 @@
 //! the bracket and keeps those inside it, so that the median can be selected among few.
 
 use std::f64::consts::LOG2_E;
+use std::ops::Range;
 
 use fearless_simd::{dispatch, prelude::*};
 
@@ -35,9 +36,12 @@ fn search<T: Real>(job: &Job, sample: Sample<T>, room: usize) -> Result<Pair> {
     if distinct.count <= FEW {
         return Ok(select(&mut distinct.draw(FEW as usize), middle as usize));
     }
+    if sample.dims == 1 {
+        return Ok(distinct.select_on_line(middle));
+    }
     // This size balances the cost of the draw against that of the pairs in the bracket.
-    let size = (distinct.count as f64).powf(2.0 / 3.0) / (1.0 + sample.dims as f64 / 32.0).sqrt();
-    let mut drawn = distinct.draw((size as usize).clamp(256, room / 2));
+    let size = (distinct.count as f64).powf(2.0 / 3.0) / (1.5 + sample.dims as f64 / 32.0).sqrt();
+    let mut drawn = distinct.draw((size as usize).clamp(128, room / 2));
     let zeros = sample.len as u64 * (sample.len as u64 - 1) / 2 - distinct.count;
     let rank = zeros + middle;
     // The ranks, among all pairs, for which `drawn` stands.
@@ -55,7 +59,7 @@ fn search<T: Real>(job: &Job, sample: Sample<T>, room: usize) -> Result<Pair> {
             let ties = drawn
                 .iter()
                 .filter(|pair| (pair.distance - end.distance).abs() < 1e-12 * end.distance);
-            ties.count() > 2
+            ties.count() > margin / 2
         };
         let bracket = Bracket {
             ends,
@@ -88,21 +92,23 @@ struct Bracket {
 enum Place {
     Found(Pair),
     /// Some of the pairs inside the bracket, and the ranks for which they stand.
-    Inside(Vec<Pair>, std::ops::Range<u64>),
+    Inside(Vec<Pair>, Range<u64>),
     Outside,
 }
 
 impl Bracket {
     fn locate<T: Real>(&self, job: &Job, sample: Sample<T>, rank: u64) -> Result<Place> {
         // Single precision is twice as fast, and the few pairs that it cannot rank are redone.
+        // Ties are not redone, so they need whole coordinates, whose distances lie well apart.
         let unit = self.ends[0].distance;
-        if !self.tied && sample.dims >= Kernel::<f32>::WIDE {
-            match Kernel::<f32>::new(sample, None, unit) {
-                Ok(rough) if rough.is_compact() => {
-                    return self.locate_by(job, sample, &rough, rank);
-                }
-                _ => {}
-            }
+        let is_whole = |&x: &T| x.into() == x.into() as i32 as f64;
+        if sample.dims >= Kernel::<f32>::WIDE
+            && (!self.tied || sample.points.iter().all(is_whole))
+            && let Ok(rough) = Kernel::<f32>::new(sample, None, unit)
+            && rough.is_compact()
+            && (!self.tied || self.ends[1].distance.powi(2) * rough.rounding() < 0.1)
+        {
+            return self.locate_by(job, sample, &rough, rank);
         }
         self.locate_by(job, sample, &Kernel::<T>::new(sample, None, unit)?, rank)
     }
@@ -164,21 +170,25 @@ impl Census {
         let limits = limits.map(|square| T::of(-0.5 * LOG2_E * square));
         let visit = |patch: &Patch| {
             let (mut part, mut tile) = (Self::default(), Tile::default());
+            let mut places = [0; SIDE * SIDE + 4];
             for (i, j) in patch.tiles() {
                 kernel.exponents(i, j, &mut tile);
                 if i == j {
                     (0..SIDE).for_each(|r| tile[r][..=r].fill(T::of(f64::NEG_INFINITY)));
                 }
-                dispatch!(simd::level(), simd => part.add(simd, [i, j], &tile, limits));
+                dispatch!(simd::level(), simd => part.add(simd, [i, j], &tile, limits, &mut places));
             }
             part
         };
         let mut census = Self::default();
         sweep(job, &kernel.shape.patches(kernel.dims), visit, |_, part| {
-            let seen = (census.nearer[2] - census.nearer[1]) as usize;
-            census.kept.extend(
-                part.kept.iter().skip(seen.next_multiple_of(thinning) - seen).step_by(thinning),
-            );
+            if thinning == 1 {
+                census.kept.extend_from_slice(&part.kept);
+            } else {
+                let seen = (census.nearer[2] - census.nearer[1]) as usize;
+                let skipped = seen.next_multiple_of(thinning) - seen;
+                census.kept.extend(part.kept.iter().skip(skipped).step_by(thinning));
+            }
             (0..4).for_each(|l| census.nearer[l] += part.nearer[l]);
         })?;
         Ok(census)
@@ -191,28 +201,38 @@ impl Census {
         [i, j]: [usize; 2],
         tile: &Tile<T>,
         limits: [T; 4],
+        places: &mut [u16; SIDE * SIDE + 4],
     ) {
         let exponents = tile.as_flattened();
-        let mut inside = [0; SIDE * SIDE / 64];
-        for (run, inside) in exponents.as_chunks().0.iter().zip(&mut inside) {
-            let (near, far) = (above(simd, run, limits[1]), above(simd, run, limits[2]));
+        let (mut nearer, mut found) = ([0; 4], 0);
+        for (run, values) in exponents.as_chunks().0.iter().enumerate() {
+            let (near, far) = (above(simd, values, limits[1]), above(simd, values, limits[2]));
             let mut masks = [near, near, far, far];
             if limits[0] != limits[1] {
-                (masks[0], masks[3]) = (above(simd, run, limits[0]), above(simd, run, limits[3]));
+                masks[0] = above(simd, values, limits[0]);
+                masks[3] = above(simd, values, limits[3]);
             }
-            (0..4).for_each(|l| self.nearer[l] += u64::from(masks[l].count_ones()));
-            *inside = far & !near;
-        }
-        for (run, mut inside) in inside.into_iter().enumerate() {
-            while inside != 0 {
-                let at = run * 64 + inside.trailing_zeros() as usize;
-                self.kept.push(Pair {
-                    distance: exponents[at].into() * (-2.0 / LOG2_E),
-                    points: [(i * SIDE + at / SIDE) as u32, (j * SIDE + at % SIDE) as u32],
-                });
-                inside &= inside - 1;
+            (0..4).for_each(|l| nearer[l] += masks[l].count_ones());
+            // Writing places four at a time, wanted or not, makes the branch predictable.
+            let mut inside = far & !near;
+            let mut next = found;
+            found += inside.count_ones() as usize;
+            loop {
+                for place in &mut places[next..next + 4] {
+                    *place = (run as u32 * 64 + inside.trailing_zeros()) as u16;
+                    inside &= inside.wrapping_sub(1);
+                }
+                next += 4;
+                if inside == 0 {
+                    break;
+                }
             }
         }
+        (0..4).for_each(|l| self.nearer[l] += u64::from(nearer[l]));
+        self.kept.extend(places[..found].iter().map(|&at| usize::from(at)).map(|at| Pair {
+            distance: exponents[at].into() * (-2.0 / LOG2_E),
+            points: [(i * SIDE + at / SIDE) as u32, (j * SIDE + at % SIDE) as u32],
+        }));
     }
 }
 
@@ -237,7 +257,9 @@ mod tests {
     #[test]
     fn thinned_censuses_still_find_the_exact_median() {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
-        for (dims, levels) in [(1, 1e12), (9, 1e12), (2, 3.0), (2, 40.0), (8, 2.0)] {
+        for (dims, levels) in
+            [(1, 1e12), (1, 9.0), (3, 1e12), (9, 1e12), (2, 3.0), (2, 40.0), (8, 2.0)]
+        {
             let len = 700;
             let points: Vec<f64> =
                 (0..len * dims).map(|_| (rng.random::<f64>() * levels).floor()).collect();

@@ -1,5 +1,8 @@
 //! Gaussian and equality kernels, computed tile by tile so that no n x n matrix need exist.
 
+// Loops over registers use indices, which the compiler unrolls more reliably than iterators.
+#![allow(clippy::needless_range_loop)]
+
 mod dense;
 mod faint;
 mod gradient;
