@@ -1,4 +1,4 @@
-"""EDGE's default estimator in plain NumPy, for measurements without ties: the peer to race.
+"""EDGE's default estimator in plain NumPy, for a million rows without ties: the peer to race.
 
 It takes the same steps on the same number of grids, with other random offsets. It leaves out
 the search for non-Gaussian pairs of columns, which favours it.
@@ -7,7 +7,7 @@ the search for non-Gaussian pairs of columns, which favours it.
 import numpy as np
 from scipy.special import digamma, ndtr
 
-STEP, POINTS, SAMPLE_ROWS, GRIDS, SPAN = 1 / 120, 1000, 1 << 15, 8, 2.4
+STEP, POINTS, SAMPLE_ROWS, GRIDS, SPAN = 1 / 120, 1000, 1 << 15, 6, 2.4
 SCORES = (np.arange(POINTS) - (POINTS - 1) / 2) * STEP
 
 
@@ -20,7 +20,8 @@ def cell_counts(codes, widths, shifts, split):
     """The counts of the occupied cells of x, of y, and of both."""
     keys, sizes = 0, []
     for column, width, shift in zip(codes, widths, shifts, strict=True):
-        cells = (np.arange(POINTS) * STEP / width + shift).astype(np.intp)
+        scores = SCORES.clip(-3.4, 3.4) if len(codes) > 2 else SCORES
+        cells = ((scores - scores[0]) / width + shift).astype(np.intp)
         sizes.append(int(cells[-1]) + 1)
         keys = keys * sizes[-1] + cells.take(column)
     if np.prod(sizes, dtype=float) <= 16 * len(keys):
@@ -39,7 +40,7 @@ def entropies(tables):
     n = tables[0].sum()
     sizes = [np.flatnonzero(profile) + 1 for profile in profiles]
     sums = [(p[s - 1] * s) @ digamma(s) for p, s in zip(profiles, sizes, strict=True)]
-    ones, twos, threes = np.array([profile[:3] for profile in profiles]).T + [[1e-9], [1], [0]]
+    ones, twos, threes = np.add([profile[:3] for profile in profiles], [1e-9, 1, 0]).T
     dispersion = np.clip(1.5 * np.sum(threes * ones / twos) / twos.sum() - 1, 1e-3, 1.6)
     position = (np.arange(24)[:, None] + 0.5) / 24
     decay = (1 + np.expm1(12 * position**2) * 2 * twos / ones * dispersion) ** (-1 / dispersion)
@@ -92,5 +93,5 @@ def mutual_info(x, y):
 
     hidden = np.array([gaussian(0) - gaussian(width) for width in widths])
     alone = np.count_nonzero(tables[0][2] == 1) / n
-    doubt = np.hypot(8 * np.sqrt(alone / n), 0.1 * alone)
+    doubt = np.hypot(12 * np.sqrt(alone / n), 0.1 * alone)
     return to_zero_width(widths, of_x + of_y - joint, hidden, doubt)

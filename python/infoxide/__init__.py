@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 
 from ._batch import mutual_info_matrix, mutual_info_scores
 from ._config import set_num_threads, show_config
-from ._estimators import KNN, Discrete, Gaussian
+from ._estimators import EDGE, KNN, Discrete, Gaussian
 from ._inputs import labels
 from ._native import __version__
 from ._population import divergence, entropy, mutual_info, total_correlation
 from ._solve import EstimateWarning
 
 __all__ = [
+    "EDGE",
     "KNN",
     "Discrete",
     "EstimateWarning",

@@ -1,16 +1,16 @@
+from collections.abc import Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-# The bits as unsigned integers, NumPy's letter for their kind, whether their bytes are swapped,
-# and the number of classes of a label.
-_Column: TypeAlias = tuple[NDArray[Any], str, bool, int | None]
+# The bits as unsigned integers, NumPy's letter for their kind, and a label's class count.
+_Column: TypeAlias = tuple[NDArray[Any], str, int | None]
 
 def edge_dependence(
     columns: list[_Column],
     problems: list[tuple[list[list[int]], list[int]]],
-    members: list[tuple[float, float]] | None,
+    members: Sequence[tuple[float, float]] | None,
     seed: int,
 ) -> list[float | None]: ...
 def edge_project(

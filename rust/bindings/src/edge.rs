@@ -16,22 +16,18 @@ enum Bits<'py> {
     One(PyReadonlyArray1<'py, u8>),
 }
 
-/// The bits, NumPy's letter for their kind, whether their bytes are swapped, and any class count.
+/// The bits, NumPy's letter for their kind, and any class count.
 #[derive(FromPyObject)]
-struct Column<'py>(Bits<'py>, char, bool, Option<u32>);
+struct Column<'py>(Bits<'py>, char, Option<u32>);
 
 struct Reader<'a, T> {
     bits: ArrayView1<'a, T>,
     kind: char,
-    swapped: bool,
 }
 
 /// Turns values of `size` bytes into keys with the same order.
-fn order(keys: &mut [i64], size: usize, kind: char, swapped: bool) {
+fn order(keys: &mut [i64], size: usize, kind: char) {
     let spare = i64::BITS - 8 * size as u32;
-    if swapped {
-        keys.iter_mut().for_each(|key| *key = ((*key as u64).swap_bytes() >> spare) as i64);
-    }
     let signed = |bits: i64| bits << spare;
     let float = |bits: i64| {
         let sign = signed(bits) >> 63;
@@ -54,13 +50,13 @@ impl<T: Copy + Into<u64> + Sync> Source for Reader<'_, T> {
         let bits = self.bits.slice(s![start..start + keys.len()]);
         let mut view = numpy::ndarray::ArrayViewMut1::from(&mut *keys);
         view.zip_mut_with(&bits, |key, &bits| *key = bits.into() as i64);
-        order(keys, size_of::<T>(), self.kind, self.swapped);
+        order(keys, size_of::<T>(), self.kind);
     }
 
     fn gather(&self, rows: &[u32]) -> Vec<i64> {
         let mut keys: Vec<i64> =
             rows.iter().map(|&row| self.bits[row as usize].into() as i64).collect();
-        order(&mut keys, size_of::<T>(), self.kind, self.swapped);
+        order(&mut keys, size_of::<T>(), self.kind);
         keys
     }
 }
@@ -70,7 +66,7 @@ impl Column<'_> {
         &self,
         bits: &'a PyReadonlyArray1<'_, T>,
     ) -> Box<dyn Source + 'a> {
-        Box::new(Reader { bits: bits.as_array(), kind: self.1, swapped: self.2 })
+        Box::new(Reader { bits: bits.as_array(), kind: self.1 })
     }
 
     fn source(&self) -> Box<dyn Source + '_> {
@@ -88,7 +84,7 @@ fn with_inputs<T>(columns: &[Column], work: impl FnOnce(&[Input]) -> T) -> T {
     let inputs = sources.iter().zip(columns);
     work(
         &inputs
-            .map(|(source, column)| Input { source: &**source, classes: column.3 })
+            .map(|(source, column)| Input { source: &**source, classes: column.2 })
             .collect::<Vec<_>>(),
     )
 }

@@ -190,6 +190,12 @@ impl<'a> Column<'a> {
         self.source.rows()
     }
 
+    /// The column's own lattice point that is nearest to a score, counted from its lowest.
+    pub fn point_at(&self, score: f64) -> u32 {
+        let lattice = self.levels.get(self.atoms as usize..).unwrap_or_default();
+        lattice.partition_point(|level| level.score <= score).saturating_sub(1) as u32
+    }
+
     /// Whether wider cells merge its values. If not, it only divides the rows into classes.
     pub fn is_graded(&self) -> bool {
         self.codes > self.atoms + 1

@@ -6,9 +6,12 @@ use super::grid::Grid;
 
 /// 2^64 over the golden ratio.
 pub const MIXER: u64 = 0x9E37_79B9_7F4A_7C15;
-/// A plain table is used if it has at most this many cells for each that will be occupied.
+/// A plain table is used if it has at most this many cells for each that will be occupied, or
+/// a few for each row.
 const PLAIN_SPARSITY: u64 = 64;
 const MAX_PLAIN_CELLS: u64 = 1 << 25;
+/// A hashed table of this size stays in a core's own cache.
+const CACHED_SLOTS: usize = 1 << 15;
 
 /// An occupied cell.
 #[derive(Clone, Copy, Default, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,11 +32,15 @@ impl Hashed {
         Self { slots: vec![Cell::default(); (2 * cells + 2).next_power_of_two()], used: 0 }
     }
 
+    fn home(&self, key: u64) -> usize {
+        (key.wrapping_mul(MIXER) >> (u64::BITS - self.slots.len().trailing_zeros())) as usize
+    }
+
     /// The count of `key`, which the caller must leave above 0. There must be room for it.
     #[inline(always)]
     pub fn entry(&mut self, key: u64) -> &mut u32 {
         let mask = self.slots.len() - 1;
-        let mut at = (key.wrapping_mul(MIXER) >> mask.leading_zeros()) as usize;
+        let mut at = self.home(key);
         // Free or equal, in one branch: a new key is no surprise to the processor.
         while (self.slots[at].key ^ key).min(self.slots[at].count.into()) != 0 {
             at = (at + 1) & mask;
@@ -50,6 +57,12 @@ impl Hashed {
             for cell in old.cells() {
                 *self.entry(cell.key) = cell.count;
             }
+        }
+        if self.slots.len() > CACHED_SLOTS {
+            // These loads overlap, where those below wait on a branch.
+            std::hint::black_box(
+                keys.iter().fold(0, |any, &key| any | self.slots[self.home(key)].count),
+            );
         }
         for &key in keys {
             *self.entry(key) += 1;
@@ -125,8 +138,9 @@ pub enum Counter {
 
 impl Counter {
     /// `expected` is a guess of the number of occupied cells.
-    pub fn new(grid: &Grid, expected: usize) -> Self {
-        if grid.cells > MAX_PLAIN_CELLS.min(PLAIN_SPARSITY * expected as u64) {
+    pub fn new(grid: &Grid, rows: usize, expected: usize) -> Self {
+        if grid.cells > MAX_PLAIN_CELLS.min((PLAIN_SPARSITY * expected as u64).max(4 * rows as u64))
+        {
             return Self::Hashed(Hashed::with_room(expected));
         }
         let counts = vec![0; (grid.cells as usize).next_multiple_of(Plain::WORD)];

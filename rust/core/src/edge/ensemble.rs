@@ -2,14 +2,16 @@
 
 use super::entropy::{Profile, dispersion};
 use super::extrapolation::{Member, to_zero_width};
-use super::family::Family;
+use super::family::{Family, MANY_ROWS};
 use super::grid::Grid;
 use super::layout::Layout;
 use super::sheppard::{Covariance, noise};
 use super::stream::profiles;
 use crate::{Job, Result};
 
+/// Many rows bear finer cells, whose offsets matter less.
 const GRIDS: usize = 8;
+const GRIDS_FOR_MANY_ROWS: usize = 6;
 /// The widest grid's width over the finest grid's.
 const SPAN: f64 = 2.4;
 /// Over the root of the sample's size: the width of a grid that resolves a pair of columns, and the
@@ -130,8 +132,12 @@ impl<'a> Corrected<'a> {
         let found = if dimension > 0 { family.finest_width(job, seed)? } else { Some((1.0, 0.0)) };
         let Some((finest, occupied)) = found else { return Ok(None) };
 
-        let growth = |i: usize| SPAN.powf(i as f64 / (GRIDS - 1) as f64);
-        let count = if dimension > 0 { GRIDS } else { 1 };
+        let count = match dimension {
+            0 => 1,
+            _ if self.layout.rows() > 4 * MANY_ROWS => GRIDS_FOR_MANY_ROWS,
+            _ => GRIDS,
+        };
+        let growth = |i: usize| SPAN.powf(i as f64 / (count - 1).max(1) as f64);
         let grids = (0..count).map(|i| family.grid(finest * growth(i), i));
         let Some(grids) = grids.collect::<Option<Vec<_>>>() else { return Ok(None) };
         let expected = |i| (occupied / growth(i).powf(0.8 * dimension as f64)) as usize;

@@ -74,7 +74,7 @@ pub fn to_zero_width(members: &[Member], rows: usize) -> f64 {
 
     // The noise of the rare counts, and the error of the correction that rests on them, make a step
     // of about this size. A smaller one is not taken, and a larger one is shortened.
-    let doubt = (8.0 * (members[0].alone / rows as f64).sqrt()).hypot(0.1 * members[0].alone);
+    let doubt = (12.0 * (members[0].alone / rows as f64).sqrt()).hypot(0.1 * members[0].alone);
     let steady = mean(&corrected[members.len() / 2..]);
     let step = extrapolated - steady;
     if step.abs() <= doubt { steady } else { extrapolated - step * (doubt / step).powi(4) }

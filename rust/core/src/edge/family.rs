@@ -15,9 +15,11 @@ use crate::{Job, Result};
 pub const MAX_ALONE: f64 = 0.35;
 const MAX_WIDTH: f64 = 1.5;
 /// Past this many rows, the occupied cells grow as their square root, which is the paper's rate.
-const MANY_ROWS: f64 = (1 << 17) as f64;
-/// Grids stop getting finer at about this many occupied cells, which bounds the memory.
-const MAX_OCCUPIED: f64 = (1 << 20) as f64;
+pub const MANY_ROWS: usize = 1 << 17;
+/// Grids stop getting finer at about this many well-filled cells, which bounds the memory.
+const MAX_OCCUPIED: f64 = (1 << 18) as f64;
+/// With three columns or more, the few rows beyond this score would double the size of the tables.
+const REACH: f64 = 3.4;
 /// The most codes in a sample that tries out widths.
 const MAX_TRIAL_CODES: usize = 1 << 24;
 
@@ -51,11 +53,12 @@ impl<'a> Family<'a> {
     pub fn grid(&self, width: f64, index: usize) -> Option<Grid> {
         // Steps of sqrt(prime) spread the offsets evenly, in each column and between any two.
         const PRIMES: [f64; 10] = [2.0, 3.0, 7.0, 5.0, 11.0, 13.0, 19.0, 29.0, 23.0, 31.0];
+        let reach = if self.layout.dimension() > 2 { REACH } else { f64::INFINITY };
         let mut graded = 0;
         let axes = self.layout.columns.iter().enumerate().map(|(i, column)| {
             let shift = self.phases[i] + index as f64 * PRIMES[graded % PRIMES.len()].sqrt();
             graded += usize::from(column.is_graded());
-            Axis::new(column, width * self.stretches[i], shift.fract())
+            Axis::new(column, width * self.stretches[i], shift.fract(), reach)
         });
         Grid::new(axes.collect())
     }
@@ -64,7 +67,7 @@ impl<'a> Family<'a> {
     fn trial(&self, width: f64, codes: &[&[u32]]) -> (f64, usize) {
         let rows = codes[0].len();
         let Some(grid) = self.grid(width, 0) else { return (1.0, rows) };
-        let mut counter = Counter::new(&grid, rows / 2);
+        let mut counter = Counter::new(&grid, rows, rows / 2);
         counter.add(&grid, codes);
         let cells = counter.cells();
         (cells.iter().filter(|cell| cell.count == 1).count() as f64 / rows as f64, cells.len())
@@ -90,7 +93,7 @@ impl<'a> Family<'a> {
         }
         let occupied = occupied as f64;
         let (rows, tried) = (self.layout.rows() as f64, codes[0].len() as f64);
-        let many = MANY_ROWS.clamp(tried, rows);
+        let many = (MANY_ROWS as f64).clamp(tried, rows);
         let more_cells = (many / tried).powf(dimension / (dimension + 1.0)) * (rows / many).sqrt();
         let more_cells = more_cells.min((MAX_OCCUPIED / occupied).max(1.0));
         let finer = (width / more_cells.powf(1.0 / dimension)).max(STEP);

@@ -17,17 +17,20 @@ const FRACTION: u32 = 16;
 #[derive(Clone, Copy)]
 pub struct Axis {
     atoms: u32,
+    /// The lattice points that it tells apart. Those beyond count as these two.
+    points: (u32, u32),
     scale: u32,
     offset: u32,
     cells: u32,
 }
 
 impl Axis {
-    /// Cells of `width` normal scores, moved by `shift` of a cell.
-    pub fn new(column: &Column, width: f64, shift: f64) -> Self {
+    /// Cells of `width` normal scores, moved by `shift` of a cell, out to a score of `reach`.
+    pub fn new(column: &Column, width: f64, shift: f64, reach: f64) -> Self {
         let fixed = |fraction: f64| (fraction * f64::from(1 << FRACTION)) as u32;
         let (scale, offset) = (fixed((STEP / width).min(1.0)).max(1), fixed(shift));
-        let axis = Self { atoms: column.atoms, scale, offset, cells: 0 };
+        let points = (column.point_at(-reach), column.point_at(reach));
+        let axis = Self { atoms: column.atoms, points, scale, offset, cells: 0 };
         Self { cells: axis.cell(column.codes - 1) + 1, ..axis }
     }
 
@@ -41,7 +44,8 @@ impl Axis {
             let atom = cell.min(self.atoms);
             let points =
                 ((cell - atom) << FRACTION).saturating_sub(self.offset).div_ceil(self.scale);
-            codes.min(atom + points) as usize
+            let point = if points > 0 { self.points.0 + points } else { 0 };
+            (if point > self.points.1 { codes } else { codes.min(atom + point) }) as usize
         };
         (0..self.cells).map(move |cell| first(cell)..first(cell + 1))
     }
@@ -49,7 +53,8 @@ impl Axis {
     #[inline(always)]
     fn cell(self, code: u32) -> u32 {
         let atom = code.min(self.atoms);
-        atom + (((code - atom) * self.scale + self.offset) >> FRACTION)
+        let point = (code - atom).max(self.points.0).min(self.points.1) - self.points.0;
+        atom + ((point * self.scale + self.offset) >> FRACTION)
     }
 }
 

@@ -40,7 +40,7 @@ pub struct Covariance {
 /// The class of each of the sample's rows, and the number of classes.
 fn classes(columns: &[&Column]) -> Option<(Vec<u32>, usize)> {
     let rows = columns.first()?.sample.len();
-    let grid = Grid::new(columns.iter().map(|column| Axis::new(column, 1.0, 0.0)).collect())?;
+    let grid = Grid::new(columns.iter().map(|column| Axis::new(column, 1.0, 0.0, 0.0)).collect())?;
     let mut numbers = Hashed::with_room(rows.min(grid.cells as usize));
     let (mut of_row, mut count) = (Vec::with_capacity(rows), 0);
     let codes: Vec<&[u32]> = columns.iter().map(|column| &column.sample[..]).collect();

@@ -22,7 +22,7 @@ pub fn count<T: Send>(
     finish: impl Fn(&Grid, Vec<Cell>) -> T + Sync,
 ) -> Result<Vec<T>> {
     let rows = layout.rows();
-    let counter = |(i, grid)| Counter::new(grid, expected(i).max(MIN_EXPECTED).min(rows));
+    let counter = |(i, grid)| Counter::new(grid, rows, expected(i).max(MIN_EXPECTED).min(rows));
     let mut counters: Vec<Counter> = grids.iter().enumerate().map(counter).collect();
     let mut buffers = vec![Vec::new(); layout.columns.len()];
     for start in (0..rows).step_by(CHUNK) {
