@@ -89,7 +89,7 @@ impl Ranks {
 #[pyfunction]
 fn rank(py: Python<'_>, columns: Vec<Column<'_>>) -> PyResult<Vec<Ranks>> {
     let views: Vec<_> = columns.iter().map(Column::view).collect();
-    run(py, "ranking", |job| job.map(&views, |view| marginals::Ranks::new(job, view).map(Ranks)))
+    run(py, "ranking", |job| job.sized(views.iter().map(Keys::rows).sum()).map(&views, |view| marginals::Ranks::new(job, view).map(Ranks)))
 }
 
 #[pyfunction]

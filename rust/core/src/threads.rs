@@ -92,6 +92,7 @@ pub struct Job<'a> {
     start: Instant,
     next_watch_ms: AtomicU64,
     cancelled: AtomicBool,
+    alone: AtomicBool,
     done: AtomicUsize,
     /// The length of the outermost running map, or 0 outside any.
     total: AtomicUsize,
@@ -110,6 +111,7 @@ impl<'a> Job<'a> {
             start: Instant::now(),
             next_watch_ms: AtomicU64::new(WATCH_INTERVAL.as_millis() as u64),
             cancelled: AtomicBool::new(false),
+            alone: AtomicBool::new(false),
             done: AtomicUsize::new(0),
             total: AtomicUsize::new(0),
         })
@@ -118,6 +120,12 @@ impl<'a> Job<'a> {
     /// The thread count. Results must not depend on it: cut work into chunks of a fixed size.
     pub fn threads(&self) -> usize {
         self.pool.threads
+    }
+
+    /// Keeps the job on the calling thread if it has too few values to be worth waking another.
+    pub fn sized(&self, values: usize) -> &Self {
+        self.alone.store(values < 3000, Relaxed);
+        self
     }
 
     /// Fails once the job is cancelled. Maps check before each item; an item or a serial loop
@@ -162,7 +170,8 @@ impl<'a> Job<'a> {
         let mut results: Vec<Option<Result<T>>> = (0..len).map(|_| None).collect();
         let queue = Mutex::new(items.zip(&mut results));
         let failed = AtomicBool::new(false);
-        self.share(len.saturating_sub(1), &|| {
+        let wanted = if self.alone.load(Relaxed) { 0 } else { len.saturating_sub(1) };
+        self.share(wanted, &|| {
             let mut state = None;
             while !failed.load(Relaxed) {
                 let Some((item, slot)) = lock(&queue).next() else { break };

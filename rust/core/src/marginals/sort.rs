@@ -14,11 +14,13 @@ pub trait Keys: Sync {
     fn fill(&self, start: usize, keys: &mut [u64]);
 }
 
+#[inline]
 pub fn float_key(value: f64) -> u64 {
     let bits = (value + 0.0).to_bits(); // -0.0 ties with 0.0
     bits ^ (((bits as i64 >> 63) as u64) | 1 << 63)
 }
 
+#[inline]
 pub fn integer_key(value: i64) -> u64 {
     value as u64 ^ 1 << 63
 }

@@ -105,36 +105,49 @@ fn intervals<S: Simd>(
     low: &mut [u32],
     high: &mut [u32],
 ) {
-    let batches = centres.chunks(BATCH).zip(radii.chunks(BATCH));
-    for ((centres, radii), (low, high)) in batches.zip(low.chunks_mut(BATCH).zip(high.chunks_mut(BATCH))) {
+    let (mut targets, mut slots) = ([[0.0; BATCH]; 2], [[0; BATCH]; 2]);
+    for batch in chunks(centres.len(), BATCH) {
+        let (centres, radii) = (&centres[batch.clone()], &radii[batch.clone()]);
+        let (low, high) = (&mut low[batch.clone()], &mut high[batch]);
         // `centre + radius` rounds differently from `value - centre`, so it only gives a start.
-        for (((&centre, &radius), low), high) in centres.iter().zip(radii).zip(&mut *low).zip(&mut *high) {
-            let slack = 4.0 * f64::EPSILON * (centre.abs() + radius);
-            *low = buckets.before(centre - radius - slack);
-            *high = buckets.before(centre + radius - slack);
+        for i in 0..centres.len().min(BATCH) {
+            let slack = 4.0 * f64::EPSILON * (centres[i].abs() + radii[i]);
+            targets[0][i] = centres[i] - radii[i] - slack;
+            targets[1][i] = centres[i] + radii[i] - slack;
+            slots[0][i] = buckets.bucket(targets[0][i]) as u32;
+            slots[1][i] = buckets.bucket(targets[1][i]) as u32;
+        }
+        for (side, starts) in [&mut *low, &mut *high].into_iter().enumerate() {
+            if buckets.finer.is_empty() {
+                starts.iter_mut().zip(&slots[side]).for_each(|(start, &slot)| *start = buckets.starts[slot as usize]);
+            } else {
+                starts.iter_mut().zip(&targets[side]).for_each(|(start, &target)| *start = buckets.before(target));
+            }
         }
         for (((&centre, &radius), low), high) in centres.iter().zip(radii).zip(low).zip(high) {
-            // centre - value >= radius, which is value - centre <= -radius
-            *low = first_not_below(simd, values, *low, centre, (-radius).next_up());
-            *high = first_not_below(simd, values, *high, centre, radius).max(*low);
+            *low = first_beyond::<_, true>(simd, values, *low, centre, -radius);
+            *high = first_beyond::<_, false>(simd, values, *high, centre, radius).max(*low);
         }
     }
 }
 
-/// The first position from `start` on with `value - centre >= limit`.
+/// The first position from `start` on where `value - centre` is above the limit, or unless `STRICT`,
+/// equal to it.
 #[inline(always)]
-fn first_not_below<S: Simd>(simd: S, values: &[f64], start: u32, centre: f64, limit: f64) -> u32 {
+pub(super) fn first_beyond<S: Simd, const STRICT: bool>(simd: S, values: &[f64], start: u32, centre: f64, limit: f64) -> u32 {
     let mut at = start as usize;
-    while at < start as usize + CROWDED
-        && let Some(window) = values.get(at..at + 8)
-    {
-        let below = (f64x8::from_slice(simd, window) - centre).simd_lt(limit).to_bitmask();
-        at += below.count_ones() as usize;
-        if below != 0xFF {
+    while let Some(window) = values.get(at..at + 8) {
+        let gaps = f64x8::from_slice(simd, window) - centre;
+        let passed = if STRICT { gaps.simd_le(limit) } else { gaps.simd_lt(limit) }.to_bitmask();
+        at += passed.count_ones() as usize;
+        if passed != 0xFF {
             return at as u32;
+        } else if at > start as usize + CROWDED {
+            break;
         }
     }
-    (at + values[at..].partition_point(|value| value - centre < limit)) as u32
+    let passes = |value: &f64| value - centre < limit || STRICT && value - centre == limit;
+    (at + values[at..].partition_point(passes)) as u32
 }
 
 /// The k nearest values are a window, which only moves up as the query does.
@@ -164,13 +177,18 @@ fn own_radius(values: &[f64], position: usize, k: usize) -> f64 {
     let centre = values[position];
     let around = &values[position.saturating_sub(k - 1)..values.len().min(position + k)];
     let reach = around.iter().zip(&around[k - 1..]).map(|(low, high)| larger(centre - low, high - centre));
-    reach.fold(f64::INFINITY, |best, reach| if reach < best { reach } else { best })
+    reach.fold(f64::INFINITY, smaller)
 }
 
 /// `f64::max` without its handling of NaN, so that it is one instruction.
 #[inline(always)]
 pub(super) fn larger(a: f64, b: f64) -> f64 {
     if a > b { a } else { b }
+}
+
+#[inline(always)]
+pub(super) fn smaller(a: f64, b: f64) -> f64 {
+    if a < b { a } else { b }
 }
 
 /// Calls `tally` with the number of values within each row's radius, for fixed groups of rows.

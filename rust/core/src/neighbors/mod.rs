@@ -4,7 +4,7 @@
 //!
 //! | job | one axis | a few | many, or a large k |
 //! |---|---|---|---|
-//! | distance to the k-th neighbour | a sliding window (`line`) | a k-d tree (`tree`) | `wide` |
+//! | distance to the k-th neighbour | a sliding window (`line`) | `strips`, or a k-d `tree` | `wide` |
 //! | points within that distance | a bucket table (`line`) | bit sets (`boxes`) | `boxes` |
 //!
 //! All of them compare the same rounded `|a - b|`, so they agree with brute force to the bit.
@@ -13,7 +13,9 @@ mod axis;
 mod boxes;
 mod ksg;
 mod line;
+mod pack;
 mod partition;
+mod strips;
 #[cfg(test)]
 mod tests;
 mod tree;
@@ -38,6 +40,7 @@ pub fn radii(job: &Job, points: &[&Axis], queries: Option<&[&Axis]>, k: usize) -
     let found = ByRow::new(queries.unwrap_or(points)[0].len());
     match points {
         [axis] => line::radii(job, axis, queries.unwrap_or(points)[0], k + own, &found)?,
+        [x, y] if queries.is_none() && strips::suit(points, k) => strips::radii(job, x, y, k, &found)?,
         _ if tree::suits(points.len(), k) => tree::radii(job, points, queries, k, &found)?,
         _ => wide::radii(job, points, queries, k + own, &found)?,
     }

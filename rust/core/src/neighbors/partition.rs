@@ -26,7 +26,7 @@ pub struct Cut {
 
 /// A cut as a node of the tree. Nodes are numbered from left to right: cell i is node 2i, and the
 /// cut after it is node 2i + 1.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Fork {
     pub children: [u32; 2],
     pub axis: u32,
@@ -126,17 +126,17 @@ impl<'a> Partition<'a> {
     pub fn row(&self, id: u32) -> u32 {
         self.axes[0].order[id as usize]
     }
-}
 
-/// The cell in which a point would lie.
-#[inline(always)]
-pub fn locate(forks: &[Fork], root: u32, coordinate: impl Fn(usize) -> f64) -> usize {
-    let mut node = root as usize;
-    while node % 2 == 1 {
-        let fork = &forks[node / 2];
-        node = fork.children[usize::from(coordinate(fork.axis as usize) >= fork.value)] as usize;
+    /// The cell in which a point would lie.
+    #[inline(always)]
+    pub fn locate(&self, coordinate: impl Fn(usize) -> f64) -> usize {
+        let mut node = self.root as usize;
+        while node % 2 == 1 {
+            let fork = &self.forks[node / 2];
+            node = fork.children[usize::from(coordinate(fork.axis as usize) >= fork.value)] as usize;
+        }
+        node / 2
     }
-    node / 2
 }
 
 #[inline(always)]
@@ -207,12 +207,14 @@ impl Cutter<'_> {
         let (list, len) = (&lists[axis][range.clone()], range.len());
         let Shape { cell, packed } = self.shape;
         let mut count = len / 2;
-        if widest > 0.0 && depth < MIDPOINT_DEPTH && len > 3 * cell {
+        if widest > 0.0 && depth < MIDPOINT_DEPTH && len > 16 * cell {
             let middle = value(axis, list[0]) + widest / 2.0;
             count = list.partition_point(|&id| value(axis, id) <= middle).clamp(1, len - 1);
         }
         if len <= packed {
-            count = ((count + cell / 2) >> cell.ilog2()).clamp(1, (len - 1) >> cell.ilog2()) * cell;
+            // An even number of cells, where that is no great change, makes cells 2i and 2i + 1 siblings.
+            let unit = if len > 2 * cell { 2 * cell } else { cell }.ilog2();
+            count = ((count + (1 << unit) / 2) >> unit).clamp(1, (len - 1) >> unit) << unit;
         }
         let (first_upper, cut_value) = (position(self.positions, axis, list[count]), value(axis, list[count]));
         for (index, list) in lists.iter_mut().enumerate() {

@@ -1,5 +1,5 @@
-//! Neighbours in a few dimensions. The eight points of a leaf search the tree together, one in each
-//! SIMD lane, and keep their k smallest distances sorted with minima and maxima alone.
+//! Neighbours in a few dimensions. The eight points of a leaf search a k-d tree together, from their
+//! own leaf outwards.
 
 use std::array::from_fn;
 use std::ops::Range;
@@ -7,15 +7,15 @@ use std::ops::Range;
 use fearless_simd::{dispatch, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::line::larger;
-use super::partition::{Partition, Shape, locate};
+use super::line::{larger, smaller};
+use super::pack::{FEW, LANES, MOST, Pack};
+use super::partition::{Fork, Partition, Shape};
 use super::{Axis, ByRow, FAR, chunks};
 use crate::{Job, Result, simd};
 
-const LANES: usize = 8;
-const SHAPE: Shape = Shape { cell: LANES, packed: 16 * LANES };
-const FEW: usize = 4;
-const MOST: usize = 12;
+/// The most leaves in a group.
+const GROUP: usize = 16;
+const SHAPE: Shape = Shape { cell: LANES, packed: GROUP * LANES };
 
 pub fn suits(dimensions: usize, k: usize) -> bool {
     dimensions <= 5 && k <= MOST
@@ -31,12 +31,16 @@ pub fn radii(job: &Job, points: &[&Axis], queries: Option<&[&Axis]>, k: usize, f
     search(job, points, queries, k, found)
 }
 
-#[derive(Clone, Copy)]
+/// A fork of the tree, or at the bottom, a group of leaves.
+#[derive(Clone)]
 struct Node<const D: usize> {
     low: [f64; D],
     high: [f64; D],
     parent: u32,
     sibling: u32,
+    leaves: Range<u32>,
+    /// Unused in a group.
+    fork: Fork,
 }
 
 /// The coordinates of a leaf's points. Spare lanes are `FAR`.
@@ -45,7 +49,12 @@ type Leaf<const D: usize> = [[f64; LANES]; D];
 struct Tree<'a, const D: usize> {
     partition: Partition<'a>,
     leaves: Vec<Leaf<D>>,
+    /// The leaves' boxes, axis by axis, so that a group's are tested at once.
+    low: [Vec<f64>; D],
+    high: [Vec<f64>; D],
+    /// The root is last.
     nodes: Vec<Node<D>>,
+    group_of: Vec<u32>,
 }
 
 impl<'a, const D: usize> Tree<'a, D> {
@@ -54,42 +63,60 @@ impl<'a, const D: usize> Tree<'a, D> {
         let partition = Partition::new(job, axes, SHAPE)?;
         let cells = partition.cells();
         let mut leaves = vec![[[0.0; LANES]; D]; cells];
-        let mut nodes = vec![Node { low: [0.0; D], high: [0.0; D], parent: 0, sibling: 0 }; 2 * cells - 1];
-        let parts = leaves.chunks_mut(CHUNK).zip(nodes.chunks_mut(2 * CHUNK)).enumerate();
-        job.map(parts, |(chunk, (leaves, nodes))| {
-            for ((cell, leaf), node) in (chunk * CHUNK..).zip(leaves).zip(nodes.iter_mut().step_by(2)) {
-                let range = partition.cell(cell);
+        let [mut low, mut high] = [0, 1].map(|_| from_fn(|_| vec![0.0; cells + GROUP]));
+        let [mut lows, mut highs] = [&mut low, &mut high].map(|ends: &mut [Vec<f64>; D]| ends.each_mut().map(|end| end.chunks_mut(CHUNK)));
+        let parts = leaves.chunks_mut(CHUNK).enumerate().map(|(chunk, leaves)| {
+            let ends = [&mut lows, &mut highs].map(|ends| ends.each_mut().map(|end| end.next().expect("one for each leaf")));
+            (chunk * CHUNK, leaves, ends)
+        });
+        job.map(parts, |(first, leaves, [low, high])| {
+            for (index, leaf) in leaves.iter_mut().enumerate() {
+                let range = partition.cell(first + index);
                 for (axis, lanes) in leaf.iter_mut().enumerate() {
                     *lanes = [FAR; LANES];
-                    for (lane, &id) in lanes.iter_mut().zip(partition.ids(cell)) {
+                    for (lane, &id) in lanes.iter_mut().zip(partition.ids(first + index)) {
                         *lane = partition.value(axis, id);
                     }
-                    node.low[axis] = partition.value(axis, partition.lists[axis][range.start]);
-                    node.high[axis] = partition.value(axis, partition.lists[axis][range.end - 1]);
+                    low[axis][index] = partition.value(axis, partition.lists[axis][range.start]);
+                    high[axis][index] = partition.value(axis, partition.lists[axis][range.end - 1]);
                 }
             }
             Ok(())
         })?;
-        let mut tree = Self { partition, leaves, nodes };
-        tree.enclose(tree.partition.root);
+        let mut tree = Self { partition, leaves, low, high, nodes: Vec::new(), group_of: vec![0; cells] };
+        tree.add_node(tree.partition.root, 0..cells as u32);
         Ok(tree)
     }
 
-    /// Fills in the boxes and links from a node down.
-    fn enclose(&mut self, node: u32) {
-        if node % 2 == 0 {
-            return;
-        }
-        let [left, right] = self.partition.forks[node as usize / 2].children;
-        let [a, b] = [(left, right), (right, left)].map(|(child, sibling)| {
-            self.enclose(child);
-            let child = &mut self.nodes[child as usize];
-            (child.parent, child.sibling) = (node, sibling);
-            *child
-        });
-        let both = &mut self.nodes[node as usize];
-        both.low = from_fn(|axis| -larger(-a.low[axis], -b.low[axis]));
-        both.high = from_fn(|axis| larger(a.high[axis], b.high[axis]));
+    /// Adds a node of the partition after all those below it, and returns its index.
+    fn add_node(&mut self, node: u32, leaves: Range<u32>) -> u32 {
+        let range = leaves.start as usize..leaves.end as usize;
+        let (mut fork, low, high) = (Fork::default(), &self.low, &self.high);
+        let (low, high) = if leaves.len() <= GROUP {
+            self.group_of[range.clone()].fill(self.nodes.len() as u32);
+            let least = |axis: usize| low[axis][range.clone()].iter().fold(FAR, |a, &b| smaller(a, b));
+            let most = |axis: usize| high[axis][range.clone()].iter().fold(-FAR, |a, &b| larger(a, b));
+            (from_fn(least), from_fn(most))
+        } else {
+            fork = self.partition.forks[node as usize / 2];
+            let left = self.add_node(fork.children[0], leaves.start..node / 2 + 1);
+            let right = self.add_node(fork.children[1], node / 2 + 1..leaves.end);
+            fork.children = [left, right];
+            let parent = self.nodes.len() as u32;
+            let [a, b] = [(left, right), (right, left)].map(|(child, sibling)| {
+                let child = &mut self.nodes[child as usize];
+                (child.parent, child.sibling) = (parent, sibling);
+                child.clone()
+            });
+            (from_fn(|axis| smaller(a.low[axis], b.low[axis])), from_fn(|axis| larger(a.high[axis], b.high[axis])))
+        };
+        self.nodes.push(Node { low, high, parent: 0, sibling: 0, leaves, fork });
+        self.nodes.len() as u32 - 1
+    }
+
+    #[inline(always)]
+    fn bounds(&self, leaf: usize) -> [[f64; D]; 2] {
+        [&self.low, &self.high].map(|ends| from_fn(|axis| ends[axis][leaf]))
     }
 }
 
@@ -108,40 +135,57 @@ fn search<const D: usize>(job: &Job, points: &[&Axis], queries: Option<&[&Axis]>
     Ok(())
 }
 
-/// Eight queries, and the K smallest distances that each has seen.
-struct Pack<S: Simd, const D: usize, const K: usize> {
-    coordinates: [f64x8<S>; D],
-    nearest: [f64x8<S>; K],
-}
-
 impl<S: Simd, const D: usize, const K: usize> Pack<S, D, K> {
     /// `floors[slot]` is the least distance to report from each query to that slot's point.
     #[inline(always)]
     fn scan(&mut self, simd: S, leaf: &Leaf<D>, floors: Option<&[[f64; LANES]; LANES]>) {
         for slot in 0..LANES {
-            let mut distance = (self.coordinates[0] - leaf[0][slot]).abs();
-            for axis in 1..D {
-                distance = distance.max((self.coordinates[axis] - leaf[axis][slot]).abs());
-            }
-            if let Some(floors) = floors {
-                distance = distance.max(f64x8::from_slice(simd, &floors[slot]));
-            }
-            for rank in (1..K).rev() {
-                self.nearest[rank] = self.nearest[rank].min(distance.max(self.nearest[rank - 1]));
-            }
-            self.nearest[0] = self.nearest[0].min(distance);
+            let distances = self.distances(from_fn(|axis| leaf[axis][slot]));
+            self.offer(match floors {
+                Some(floors) => distances.max(f64x8::from_slice(simd, &floors[slot])),
+                None => distances,
+            });
         }
     }
 
-    /// Whether a point in the node's box could be nearer than some query's k-th neighbour so far.
     #[inline(always)]
-    fn reaches(&self, simd: S, node: &Node<D>) -> bool {
-        let mut gap = f64x8::splat(simd, 0.0);
-        for axis in 0..D {
-            let below = f64x8::splat(simd, node.low[axis]) - self.coordinates[axis];
-            gap = gap.max(below.max(self.coordinates[axis] - node.high[axis]));
+    fn reaches_box(&self, simd: S, [low, high]: [[f64; D]; 2]) -> bool {
+        let mut gaps = f64x8::splat(simd, 0.0);
+        for (axis, &lanes) in self.coordinates.iter().enumerate() {
+            gaps = gaps.max((f64x8::splat(simd, low[axis]) - lanes).max(lanes - high[axis]));
         }
-        gap.simd_lt(self.nearest[K - 1]).any_true()
+        self.reaches(gaps)
+    }
+
+    /// Scans the leaves of a group that are in reach of the pack's box, except those in `seen`.
+    #[inline(always)]
+    fn scan_group(&mut self, simd: S, tree: &Tree<D>, group: &Node<D>, [low, high]: [[f64; D]; 2], seen: u64) {
+        let (first, radius) = (group.leaves.start as usize, self.radii().reduce_max());
+        let mut near = 0;
+        for part in (0..GROUP).step_by(8) {
+            let mut gap = f64x8::splat(simd, 0.0);
+            for axis in 0..D {
+                let above = f64x8::from_slice(simd, &tree.low[axis][first + part..][..8]) - high[axis];
+                let below = f64x8::splat(simd, low[axis]) - f64x8::from_slice(simd, &tree.high[axis][first + part..][..8]);
+                gap = gap.max(above.max(below));
+            }
+            near |= gap.simd_lt(radius).to_bitmask() << part;
+        }
+        near &= !seen & ((1 << group.leaves.len()) - 1);
+        // Two loops, since a branch on each leaf's test would be mispredicted half the time.
+        let mut reached = 0;
+        while near != 0 {
+            let index = near.trailing_zeros();
+            reached |= u64::from(self.reaches_box(simd, tree.bounds(first + index as usize))) << index;
+            near &= near - 1;
+        }
+        while reached != 0 {
+            let leaf = first + reached.trailing_zeros() as usize;
+            if D <= 2 || self.reaches_box(simd, tree.bounds(leaf)) {
+                self.scan(simd, &tree.leaves[leaf], None);
+            }
+            reached &= reached - 1;
+        }
     }
 }
 
@@ -155,49 +199,45 @@ fn search_leaves<S: Simd, const D: usize, const K: usize>(
     found: &ByRow,
 ) {
     let not_itself: [[f64; LANES]; LANES] = from_fn(|i| from_fn(|j| if i == j { FAR } else { 0.0 }));
-    let Partition { forks, root, .. } = &tree.partition;
     let mut pending: Vec<u32> = Vec::with_capacity(128);
     for leaf in leaves {
-        let (lanes, own) = (&queries.leaves[leaf], &queries.nodes[2 * leaf]);
-        let centre: [f64; D] = from_fn(|axis| (own.low[axis] + own.high[axis]) / 2.0);
-        // Spare lanes, and the ranks that a smaller k leaves over, start out as near as can be.
-        let none = f64x8::splat(simd, -1.0);
-        let mut pack = Pack::<S, D, K> { coordinates: [none; D], nearest: [none; K] };
-        for (coordinates, lanes) in pack.coordinates.iter_mut().zip(lanes) {
-            *coordinates = f64x8::from_slice(simd, lanes);
-        }
-        let open = pack.coordinates[0].simd_lt(FAR).select(f64x8::splat(simd, f64::INFINITY), none);
-        for rank in 0..K {
-            pack.nearest[rank] = if rank + k < K { none } else { open };
-        }
+        let bounds = queries.bounds(leaf);
+        let centre: [f64; D] = from_fn(|axis| (bounds[0][axis] + bounds[1][axis]) / 2.0);
+        let mut pack = Pack::<S, D, K>::new(simd, from_fn(|axis| &queries.leaves[leaf][axis][..]), k);
 
-        let mut home = 2 * leaf as u32;
-        if std::ptr::eq(tree, queries) {
-            pack.scan(simd, lanes, Some(&not_itself));
-        } else {
-            home = 2 * locate(forks, *root, |axis| centre[axis]) as u32;
-            pending.push(home);
+        // The nearest leaf and the one beside it come first, to bound the radii.
+        let own = std::ptr::eq(tree, queries);
+        let home = if own { leaf } else { tree.partition.locate(|axis| centre[axis]) };
+        let mut ancestor = tree.group_of[home] as usize;
+        let group = &tree.nodes[ancestor];
+        let (first, place) = (group.leaves.start as usize, home - group.leaves.start as usize);
+        let beside = if place ^ 1 < group.leaves.len() { place ^ 1 } else { place.saturating_sub(1) };
+        pack.scan(simd, &tree.leaves[home], Some(if own { &not_itself } else { &[[0.0; LANES]; LANES] }));
+        if beside != place {
+            pack.scan(simd, &tree.leaves[first + beside], None);
         }
-        loop {
-            while let Some(node) = pending.pop() {
-                if !pack.reaches(simd, &tree.nodes[node as usize]) {
-                } else if node % 2 == 0 {
-                    pack.scan(simd, &tree.leaves[node as usize / 2], None);
+        pack.scan_group(simd, tree, group, bounds, 1 << place | 1 << beside);
+
+        while ancestor + 1 < tree.nodes.len() {
+            let mut next = Some(tree.nodes[ancestor].sibling);
+            while let Some(node) = next {
+                let node = &tree.nodes[node as usize];
+                next = if !pack.reaches_box(simd, [node.low, node.high]) {
+                    pending.pop()
+                } else if node.leaves.len() <= GROUP {
+                    pack.scan_group(simd, tree, node, bounds, 0);
+                    pending.pop()
                 } else {
-                    let fork = &forks[node as usize / 2];
-                    let near = usize::from(centre[fork.axis as usize] >= fork.value);
-                    pending.extend([fork.children[1 - near], fork.children[near]]);
-                }
+                    let near = usize::from(centre[node.fork.axis as usize] >= node.fork.value);
+                    pending.push(node.fork.children[1 - near]);
+                    Some(node.fork.children[near])
+                };
             }
-            if home == *root {
-                break;
-            }
-            pending.push(tree.nodes[home as usize].sibling);
-            home = tree.nodes[home as usize].parent;
+            ancestor = tree.nodes[ancestor].parent as usize;
         }
 
         let mut radii = [0.0; LANES];
-        pack.nearest[K - 1].store_slice(&mut radii);
+        pack.radii().store_slice(&mut radii);
         for (&id, radius) in queries.partition.ids(leaf).iter().zip(radii) {
             found.set(queries.partition.row(id), radius);
         }

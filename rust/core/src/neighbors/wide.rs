@@ -9,8 +9,8 @@ use fearless_simd::{dispatch, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 
 use super::boxes::{BLOCK, Blocks, Boxes, SHAPE, task_size};
-use super::line::larger;
-use super::partition::{Partition, locate};
+use super::line::{larger, smaller};
+use super::partition::Partition;
 use super::{Axis, ByRow, FAR};
 use crate::{Job, Result, simd};
 
@@ -50,7 +50,7 @@ impl Smallest {
     fn insert(&mut self, mut distance: f64) {
         self.kept.resize(self.k, self.bound);
         for kept in &mut self.kept {
-            (*kept, distance) = (-larger(-*kept, -distance), larger(*kept, distance));
+            (*kept, distance) = (smaller(*kept, distance), larger(*kept, distance));
         }
         self.bound = self.kept[self.k - 1];
     }
@@ -88,8 +88,7 @@ pub fn radii(job: &Job, points: &[&Axis], queries: Option<&[&Axis]>, k: usize, f
     // The blocks that bound a query's radius: its own, and enough after it to hold 2k points.
     let width = (2 * k).div_ceil(BLOCK).min(cells);
     let seeds = |query: &[f64]| -> Range<usize> {
-        let Partition { forks, root, .. } = &blocks.partition;
-        let first = locate(forks, *root, |axis| query[axis]).min(cells - width);
+        let first = blocks.partition.locate(|axis| query[axis]).min(cells - width);
         first..first + width
     };
 

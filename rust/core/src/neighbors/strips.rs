@@ -1,0 +1,188 @@
+//! Neighbours in the plane, where both axes are smoothly filled, as normal scores are.
+//!
+//! The points are cut along x into strips a few radii wide, each in the order of y. Neighbours are
+//! then close by in a point's own strip, or at the same height in the next ones. This takes one
+//! pass to build, and half the time of a tree to search.
+
+use std::ops::Range;
+
+use fearless_simd::{dispatch, f64x8, prelude::*};
+use fearless_simd_macros::simd;
+
+use super::line::{first_beyond, larger, smaller};
+use super::pack::{FEW, LANES, MOST, Pack};
+use super::{Axis, ByRow, FAR, chunks};
+use crate::{Job, Result, simd};
+
+/// Points at `FAR` on either end of a strip stop each scan.
+const MARGIN: usize = 2 * LANES;
+/// A strip's width, in typical radii.
+const WIDTH: f64 = 3.0;
+
+/// Whether no stretch of either axis is much denser than another, away from the tails.
+pub fn suit(axes: &[&Axis], k: usize) -> bool {
+    const PARTS: usize = 64;
+    let n = axes[0].len();
+    if axes.len() != 2 || k > MOST {
+        return false;
+    }
+    let spans = axes.iter().flat_map(|axis| {
+        let quantile = |part: usize| axis.line.values()[part * n / PARTS];
+        (1..PARTS - 1).map(move |part| quantile(part + 1) - quantile(part))
+    });
+    n < 8 * PARTS || {
+        let (least, most) = spans.fold((FAR, 0.0), |(least, most), span| (smaller(least, span), larger(most, span)));
+        most < 32.0 * least
+    }
+}
+
+struct Strips<'a> {
+    /// The points in a strip.
+    width: usize,
+    /// The x axis.
+    sorted: &'a [f64],
+    /// Strip after strip, each between its margins.
+    xs: Vec<f64>,
+    ys: Vec<f64>,
+    rows: Vec<u32>,
+}
+
+impl<'a> Strips<'a> {
+    fn new(job: &Job, x: &'a Axis, y: &Axis, k: usize) -> Result<Self> {
+        let (n, sorted) = (x.len(), x.line.values());
+        let width = ((WIDTH * ((n * k) as f64 / 4.0).sqrt()) as usize).next_multiple_of(LANES);
+        let (count, stride) = (n.div_ceil(width), width + 2 * MARGIN);
+        let [mut xs, mut ys] = [0, 1].map(|_| vec![0.0; count * stride]);
+        let mut rows = vec![0; count * stride];
+
+        let (x_positions, mut by_y) = (x.positions(), vec![0; n]);
+        job.map(by_y.chunks_mut(1 << 15).zip(y.order.chunks(1 << 15)), |(positions, rows)| {
+            positions.iter_mut().zip(rows).for_each(|(position, &row)| *position = x_positions[row as usize]);
+            Ok(())
+        })?;
+        let mut next: Vec<_> = (0..count).map(|strip| strip * stride + MARGIN).collect();
+        let per_width = 1.0 / width as f64;
+        for (&position, &value) in by_y.iter().zip(y.line.values()) {
+            let at = &mut next[((f64::from(position) + 0.5) * per_width) as u32 as usize];
+            (ys[*at], rows[*at]) = (value, position);
+            *at += 1;
+        }
+        let strips = xs.chunks_mut(stride).zip(ys.chunks_mut(stride)).zip(rows.chunks_mut(stride));
+        job.map(strips.zip(chunks(n, width)), |(((xs, ys), rows), range)| {
+            let filled = MARGIN..MARGIN + range.len();
+            xs.fill(FAR);
+            ys[..filled.start].fill(-FAR);
+            ys[filled.end..].fill(FAR);
+            for (value, slot) in xs[filled.clone()].iter_mut().zip(&mut rows[filled]) {
+                (*value, *slot) = (sorted[*slot as usize], x.order[*slot as usize]);
+            }
+            Ok(())
+        })?;
+        Ok(Self { width, sorted, xs, ys, rows })
+    }
+
+    /// The slots of a strip, with its margins.
+    #[inline(always)]
+    fn slots(&self, strip: usize) -> Range<usize> {
+        let stride = self.width + 2 * MARGIN;
+        strip * stride..(strip + 1) * stride
+    }
+}
+
+pub fn radii(job: &Job, x: &Axis, y: &Axis, k: usize, found: &ByRow) -> Result<()> {
+    let strips = Strips::new(job, x, y, k)?;
+    let scratch = || vec![0.0; strips.width];
+    job.map_with(chunks(x.len(), strips.width).enumerate(), scratch, |radii, (strip, range)| {
+        let lanes = &mut radii[..range.len().next_multiple_of(LANES)];
+        dispatch!(simd::level(), simd => if k <= FEW {
+            search::<_, FEW>(simd, &strips, strip, k, lanes);
+        } else {
+            search::<_, MOST>(simd, &strips, strip, k, lanes);
+        });
+        let rows = &strips.rows[strips.slots(strip)][MARGIN..][..range.len()];
+        rows.iter().zip(&*radii).for_each(|(&row, &radius)| found.set(row, radius));
+        Ok(())
+    })?;
+    Ok(())
+}
+
+#[simd]
+fn search<S: Simd, const K: usize>(simd: S, strips: &Strips, strip: usize, k: usize, radii: &mut [f64]) {
+    let Strips { width, sorted, .. } = *strips;
+    let (xs, ys) = (&strips.xs[strips.slots(strip)], &strips.ys[strips.slots(strip)]);
+    let last_point = MARGIN + width.min(sorted.len() - strip * width) - 1;
+    // Where the last pack stood in each strip. Packs come in the order of y, so these only rise.
+    let mut heights = vec![MARGIN as u32; sorted.len().div_ceil(width)];
+    for (start, radii) in (MARGIN..).step_by(LANES).zip(radii.chunks_exact_mut(LANES)) {
+        let mut pack = Pack::<S, 2, K>::new(simd, [&xs[start..], &ys[start..]], k);
+        let [x, y] = pack.coordinates;
+
+        // In its own strip, each lane walks outwards from its own point.
+        let (mut below, mut above) = (start, start);
+        for _ in 0..2 {
+            below = walk(simd, &mut pack, [xs, ys], below, -1).0;
+            above = walk(simd, &mut pack, [xs, ys], above, 1).0;
+        }
+        for (mut at, step) in [(below, -1), (above, 1)] {
+            let mut rise = (f64x8::from_slice(simd, &ys[at..at + LANES]) - y).abs();
+            while pack.reaches(rise) {
+                (at, rise) = walk(simd, &mut pack, [xs, ys], at, step);
+            }
+        }
+
+        let height = ys[last_point.min(start + LANES / 2)];
+        for upwards in [false, true] {
+            for distance in 1.. {
+                let other = if upwards { strip + distance } else { strip.wrapping_sub(distance) };
+                let Some(anchor) = heights.get_mut(other) else { break };
+                let edge = sorted[if upwards { other * width } else { (other + 1) * width - 1 }];
+                let across = (x - edge).abs();
+                if !pack.reaches(across) {
+                    break;
+                }
+                let (xs, ys) = (&strips.xs[strips.slots(other)], &strips.ys[strips.slots(other)]);
+                *anchor = first_beyond::<_, false>(simd, ys, *anchor, height, 0.0);
+                let around = *anchor as usize - 8..*anchor as usize + 8;
+                scan::<_, K, 16>(&mut pack, [xs, ys], around.start);
+                extend(simd, &mut pack, [xs, ys], across, around.start, around.end);
+            }
+        }
+        pack.radii().store_slice(radii);
+    }
+}
+
+/// Offers each lane the next four points on from `at`. Returns the last place, and its rise in y.
+#[inline(always)]
+fn walk<S: Simd, const K: usize>(simd: S, pack: &mut Pack<S, 2, K>, [xs, ys]: [&[f64]; 2], at: usize, step: isize) -> (usize, f64x8<S>) {
+    let [x, y] = pack.coordinates;
+    let first = if step < 0 { at - 4 } else { at + 1 };
+    let (xs, ys) = (&xs[first..][..LANES + 3], &ys[first..][..LANES + 3]);
+    let mut rises = [y; 4];
+    for (shift, rise) in rises.iter_mut().enumerate() {
+        *rise = (f64x8::from_slice(simd, &ys[shift..shift + LANES]) - y).abs();
+        pack.offer(rise.max((f64x8::from_slice(simd, &xs[shift..shift + LANES]) - x).abs()));
+    }
+    if step < 0 { (first, rises[0]) } else { (first + 3, rises[3]) }
+}
+
+#[inline(always)]
+fn scan<S: Simd, const K: usize, const LEN: usize>(pack: &mut Pack<S, 2, K>, [xs, ys]: [&[f64]; 2], start: usize) {
+    for (&x, &y) in xs[start..][..LEN].iter().zip(&ys[start..][..LEN]) {
+        pack.offer(pack.distances([x, y]));
+    }
+}
+
+/// Scans a strip outwards from the slots `low..high`, while a point could be in reach. No point of
+/// the strip is nearer than `across`.
+#[inline(always)]
+fn extend<S: Simd, const K: usize>(simd: S, pack: &mut Pack<S, 2, K>, [xs, ys]: [&[f64]; 2], across: f64x8<S>, mut low: usize, mut high: usize) {
+    let y = pack.coordinates[1];
+    while pack.reaches(across.max(y - ys[low - 1])) {
+        low -= 4;
+        scan::<_, K, 4>(pack, [xs, ys], low);
+    }
+    while pack.reaches(across.max(f64x8::splat(simd, ys[high]) - y)) {
+        scan::<_, K, 4>(pack, [xs, ys], high);
+        high += 4;
+    }
+}
