@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ._estimators import Answer, Method
-from ._inputs import NanPolicy, Options, Seed, as_frame, read_options, read_paired
+from ._inputs import NanPolicy, Options, Seed, Variable, as_frame, read_options, read_paired
 from ._methods import read_method
 from ._solve import Question, solve, warn
 
@@ -53,6 +53,7 @@ def mutual_info_scores(
     options = read_options(base=base, nan_policy=nan_policy, rng=rng)
     method = read_method(method, "mutual_info")
     columns, y, given = read_paired({"X": X, "y": y, "given": given}, apart="X")
+    columns, y, given = _without_shared_gaps(columns, [y, given], options)
     questions = (((column,), y, given) for column in columns)
     answers = solve_in_rounds(questions, len(columns), len(y[0]), method, options)
     return _label_scores(report_all(answers, options), X)
@@ -91,6 +92,7 @@ def mutual_info_matrix(
     options = read_options(base=base, nan_policy=nan_policy, rng=rng)
     method = read_method(method, "mutual_info")
     columns, given = read_paired({"X": X, "given": given}, apart="X")
+    columns, given = _without_shared_gaps(columns, [given], options)
     matrix = np.empty((len(columns), len(columns)))
     upper = np.triu_indices(len(columns))
     questions = (((a,), (b,), given) for a, b in combinations_with_replacement(columns, 2))
@@ -102,10 +104,21 @@ def mutual_info_matrix(
     return _label_matrix(matrix, X)
 
 
+def _without_shared_gaps(
+    columns: Variable, shared: list[Variable], options: Options
+) -> Sequence[Variable]:
+    """Drop once the rows that every question would drop."""
+    gaps = [c.missing for variable in shared for c in variable if c.missing is not None]
+    if not (gaps and options.omit_missing):
+        return [columns, *shared]
+    kept = ~np.logical_or.reduce(gaps)
+    return [tuple(column.take(kept) for column in variable) for variable in (columns, *shared)]
+
+
 def solve_in_rounds(
     questions: Iterable[Question], count: int, rows: int, method: Method, options: Options
 ) -> list[Answer | ValueError]:
-    size = min(max(_ROWS_PER_ROUND // rows, 1), _MOST_PER_ROUND)
+    size = min(max(_ROWS_PER_ROUND // max(rows, 1), 1), _MOST_PER_ROUND)
     if count <= size:
         return list(solve(questions, method, options))
     from ._progress import bar

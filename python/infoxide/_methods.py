@@ -2,16 +2,16 @@
 
 from ._estimators import METHODS, Method
 
-_BY_NAME = {method.name: method for method in METHODS}
+_BY_NAME = {method.name: method() for method in METHODS}
 
 
-def _can(method: Method | type[Method], quantity: str, alpha: float) -> bool:
+def _can(method: Method, quantity: str, alpha: float) -> bool:
     return quantity in (method.quantities if alpha == 1 else method.renyi_quantities)
 
 
 def read_method(method: str | Method, quantity: str, alpha: float = 1) -> Method:
     if isinstance(method, str) and method in _BY_NAME:
-        method = _BY_NAME[method]()
+        method = _BY_NAME[method]
     if not isinstance(method, Method):
         error = ValueError if isinstance(method, str) else TypeError
         raise error(

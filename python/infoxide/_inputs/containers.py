@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 MAX_ROWS = 2**31 - 1  # the core numbers rows with 32 bits
+_SHORT = 2**14
 
 
 class Kind(enum.Enum):
@@ -80,37 +81,45 @@ def as_frame(data: Any) -> Any:
     return frame if isinstance(frame, nw.DataFrame | nw.Series) else None
 
 
-def read(data: Any, name: str, *, apart: bool = False) -> list[Block]:
+def read(data: Any, name: str, *, apart: bool = False, coded: bool = False) -> list[Block]:
     """The blocks of the argument `name`. Missing values are marked; infinite ones are errors.
 
     An integer array of several columns holds measurements, such as pixels, unless its columns are
-    to be taken `apart`.
+    to be taken `apart`. With `coded`, a frame may give numbers of its own in place of its labels.
     """
     if isinstance(data, Labels):
-        return [replace(block, kind=Kind.LABELS) for block in read(data.values, name)]
-    if isinstance(data, Mapping):
-        blocks = [block for key in data for block in read(data[key], f"{name}[{key!r}]")]
-    elif (frame := as_frame(data)) is None:
+        return [replace(block, kind=Kind.LABELS) for block in read(data.values, name, coded=coded)]
+    if type(data) is not np.ndarray and isinstance(data, Mapping):
+        blocks = [b for key in data for b in read(data[key], f"{name}[{key!r}]", coded=coded)]
+    elif type(data) is np.ndarray or (frame := as_frame(data)) is None:
         array = _as_array(data, name)
         blocks = _read_array(array, name)
+        if array is not data and str(getattr(data, "dtype", "")) == "category":
+            return [replace(blocks[0], kind=Kind.LABELS)]
         if array.dtype.kind in "iu" and array.size > len(array) and not apart:
             blocks = [replace(blocks[0], kind=Kind.MEASUREMENT)]
     elif len(frame.shape) == 1:
-        blocks = _read_series(frame, name)
+        blocks = _read_series(frame, name, coded)
     else:
         parts = zip(frame.columns, frame.iter_columns(), strict=True)
-        blocks = [block for key, part in parts for block in _read_series(part, f"{name}[{key!r}]")]
+        blocks = [b for key, part in parts for b in _read_series(part, f"{name}[{key!r}]", coded)]
     if not blocks:
         raise ValueError(f"{name} has no columns")
     return blocks
 
 
 def _as_array(data: Any, name: str) -> NDArray[Any]:
+    if type(data) is np.ndarray:
+        return data
     if is_tensor(data):
+        if data.is_meta or data.is_quantized or data.is_nested or "strided" not in str(data.layout):
+            raise TypeError(f"{name} is a sparse, quantized, nested or meta tensor; make it dense")
         narrow = data.is_floating_point() and data.element_size() < 4  # NumPy has no bfloat16
         return (data.float() if narrow else data).numpy(force=True)
     if hasattr(data, "toarray"):
-        raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray()")
+        raise TypeError(
+            f"{name} is a sparse matrix; pass {name}.toarray(), or use the scores in ix.sklearn"
+        )
     if isinstance(data, np.ndarray):
         return data if np.ma.isMaskedArray(data) else np.asarray(data)
     try:
@@ -121,22 +130,39 @@ def _as_array(data: Any, name: str) -> NDArray[Any]:
     return np.asarray(data, dtype=object) if array.dtype.kind in "US" else array
 
 
-def _read_series(series: Any, name: str) -> list[Block]:
+def _read_series(series: Any, name: str, coded: bool) -> list[Block]:
     import narwhals as nw
 
+    native = series.to_native()
+    if isinstance(getattr(native, "dtype", None), np.dtype):
+        return _read_array(native.to_numpy(), name)
     dtype = series.dtype
+    are_labels = dtype in (nw.Categorical, nw.Enum, nw.String)
     missing = series.is_null().to_numpy() if series.null_count() else None
     present = series if missing is None else series.drop_nulls()
     if dtype == nw.Datetime and dtype.time_zone is not None:
         present = present.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
-    values = present.to_numpy()
+    values = _codes(present) if coded and are_labels else present.to_numpy()
     if missing is not None:
         # Converting the whole series would turn integers and booleans into floats or objects.
         whole = np.ma.masked_all((len(series), *values.shape[1:]), values.dtype)
         whole.data[missing] = np.zeros((), values.dtype)
         whole[~missing] = values
         values = whole
-    return _read_array(values, name, are_labels=dtype in (nw.Categorical, nw.Enum, nw.String))
+    return _read_array(values, name, are_labels=are_labels)
+
+
+def _codes(series: Any) -> NDArray[Any]:
+    """A frame numbers its labels far sooner than it turns them into Python objects."""
+    import narwhals as nw
+
+    if series.implementation.is_pandas_like():
+        native = series.to_native()
+        return np.asarray(native.cat.codes if hasattr(native, "cat") else native.factorize()[0])
+    if series.implementation.is_polars():
+        series = series.cast(nw.Categorical) if series.dtype == nw.String else series
+        return series.to_native().to_physical().to_numpy()
+    return series.to_numpy()
 
 
 def _read_array(array: NDArray[Any], name: str, *, are_labels: bool = False) -> list[Block]:
@@ -151,8 +177,10 @@ def _read_array(array: NDArray[Any], name: str, *, are_labels: bool = False) -> 
         raise ValueError(f"{name} has {len(array):,} rows; the limit is {MAX_ROWS:,}, so subsample")
     array = array.reshape(len(array), -1)
     missing = None
-    if isinstance(array, np.ma.MaskedArray):
+    if type(array) is not np.ndarray:
         array, missing = array.data, np.ma.getmaskarray(array)
+    elif array.dtype == np.float64 and array.flags.aligned and _all_finite(array):
+        return [Block(name, array, Kind.MEASUREMENT)]
     block = Block(name, array, Kind.LABELS, missing)
     if array.dtype.kind in "OT" and not are_labels:
         return [_read_objects(block, index) for index in range(array.shape[1])]
@@ -177,7 +205,7 @@ def _read_numbers(block: Block) -> Block:
         absent, time_unit, values = np.isnat(values), values.dtype, values.view(np.int64)
     elif values.dtype.kind in "iu":
         kind = Kind.INTEGER
-    elif not (math.isfinite(values.min()) and math.isfinite(values.max())):
+    elif not _all_finite(values):
         absent = np.isnan(values)
         infinite = ~absent & ~(np.abs(values) <= np.finfo(np.float64).max)
         if missing is not None:
@@ -190,6 +218,15 @@ def _read_numbers(block: Block) -> Block:
     if absent is not None:
         missing = absent if missing is None else missing | absent
     return Block(block.name, values, kind, missing, time_unit)
+
+
+def _all_finite(values: NDArray[Any]) -> bool:
+    if values.size <= _SHORT and values.itemsize <= 8:
+        return np.count_nonzero(np.isfinite(values)) == values.size
+    # NumPy is slow over short strided rows. The extremes need no temporary array.
+    narrow = values.shape[1] < 8 and not values.flags.forc
+    parts = values.T if narrow else [values]
+    return all(math.isfinite(part.min()) and math.isfinite(part.max()) for part in parts)
 
 
 def _is_missing(value: Any) -> bool:

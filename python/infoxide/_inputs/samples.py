@@ -1,6 +1,7 @@
 """Several arguments read together: their lengths, indexes and missing values."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -26,7 +27,12 @@ def _indexes(name: str, data: Any) -> Iterator[tuple[str, Any]]:
 
 def check_aligned(arguments: Mapping[str, Any]) -> None:
     """Rows are paired by position, which pandas users expect only where the indexes agree."""
-    found = [pair for name, data in arguments.items() for pair in _indexes(name, data)]
+    found = [
+        pair
+        for name, data in arguments.items()
+        if data is not None and type(data) is not np.ndarray
+        for pair in _indexes(name, data)
+    ]
     for name, index in found[1:]:
         if not index.equals(found[0][1]):
             raise ValueError(
@@ -35,19 +41,23 @@ def check_aligned(arguments: Mapping[str, Any]) -> None:
             )
 
 
-def read_paired(arguments: Mapping[str, Any], *, apart: str | None = None) -> list[Variable]:
+def read_paired(
+    arguments: Mapping[str, Any], *, apart: str | None = None, coded: bool = True
+) -> list[Variable]:
     """The columns of arguments whose rows belong together. `given=None` has none.
 
     Each column of the argument named `apart` is a variable of its own, so integers there may be
     labels. Missing values remain: see `complete_rows`.
     """
-    variables = []
-    for name, data in arguments.items():
-        blocks = [] if data is None and name == "given" else read(data, name, apart=name == apart)
-        variables.append(split(blocks))
-    first, *others = (column for variable in variables for column in variable)
-    for column in others:
-        if len(column) != len(first):
+    variables = [
+        ()
+        if data is None and name == "given"
+        else split(read(data, name, apart=name == apart, coded=coded))
+        for name, data in arguments.items()
+    ]
+    first = variables[0][0]
+    for column in chain(*variables):
+        if len(column.values) != len(first.values):
             raise ValueError(
                 f"{first.name} has {len(first):,} rows but {column.name} has {len(column):,}; "
                 "the first axis must list the same samples"
@@ -92,7 +102,10 @@ def read_unpaired(x: Any, y: Any, omit: bool) -> tuple[Variable, int]:
 
     Frames are matched by column name.
     """
-    first, second = (complete_rows(read_paired({n: d}), omit)[0] for n, d in (("x", x), ("y", y)))
+    first, second = (
+        complete_rows(read_paired({name: data}, coded=False), omit)[0]
+        for name, data in (("x", x), ("y", y))
+    )
     check_rows(first)
     check_rows(second)
     if len(first) != len(second):
@@ -123,7 +136,11 @@ def _stack(x: Column, y: Column) -> Column:
         raise TypeError(f"only one of {x.name} and {y.name} holds times; they must match")
     numeric = x.values.dtype.kind in "biuf" and y.values.dtype.kind in "biuf"
     parts = [c.values if c.time_unit is None else c.values.view(c.time_unit) for c in (x, y)]
-    values = np.concatenate(parts, dtype=None if numeric else object)
+    dtype: Any = None if numeric else object
+    if numeric and np.result_type(*parts).kind == "f" and not any(p.dtype.kind == "f" for p in parts):
+        # uint64 and signed integers would meet as floats.
+        dtype = np.int64 if max(part.max() for part in parts) < 2**63 else np.float64
+    values = np.concatenate(parts, dtype=dtype, casting="unsafe")
     values = values if x.time_unit is None else values.view(np.int64)
     return Column(f"{x.name} and {y.name}", values, kinds.pop())
 
