@@ -5,14 +5,16 @@ from typing import TYPE_CHECKING
 
 from ._batch import mutual_info_matrix, mutual_info_scores
 from ._config import set_num_threads, show_config
-from ._estimators import EDGE, KNN, Discrete, Gaussian
+from ._estimators import EDGE, KDE, KNN, Discrete, Gaussian
 from ._inputs import labels
 from ._native import __version__
 from ._population import divergence, entropy, mutual_info, total_correlation
+from ._selection import select_method
 from ._solve import EstimateWarning
 
 __all__ = [
     "EDGE",
+    "KDE",
     "KNN",
     "Discrete",
     "EstimateWarning",
@@ -24,6 +26,7 @@ __all__ = [
     "mutual_info",
     "mutual_info_matrix",
     "mutual_info_scores",
+    "select_method",
     "set_num_threads",
     "show_config",
     "total_correlation",
@@ -37,6 +40,7 @@ if TYPE_CHECKING:
     from . import matrix as matrix
     from . import nn as nn
     from . import plot as plot
+    from . import sklearn as sklearn
     from ._transport import wasserstein
 else:
 

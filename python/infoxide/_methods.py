@@ -1,8 +1,9 @@
 """From the `method=` argument to an estimator that can do what is asked."""
 
+from ._auto import Auto
 from ._estimators import METHODS, Method
 
-_BY_NAME = {method.name: method() for method in METHODS}
+_BY_NAME = {method.name: method() for method in (Auto, *METHODS)}
 
 
 def _can(method: Method, quantity: str, alpha: float) -> bool:

@@ -37,6 +37,13 @@ def describe(variable: Variable) -> str:
     return variable[0].name if len(variable) == 1 else variable[0].name.partition("[")[0]
 
 
+def at_ceiling(problem: Dependence) -> str:
+    return (
+        f"among {problem}, some columns determine others, so the true value is infinite; "
+        "this is the estimator's ceiling"
+    )
+
+
 class Answer(NamedTuple):
     """An estimate in nats, and the warnings that go with it if it is the one reported."""
 

@@ -12,6 +12,7 @@ from .. import _native
 from .containers import Block, Kind
 
 _LONG, _GLIMPSE = 2**22, 2**20
+_FEW_STRINGS = 1000
 
 
 @dataclass(eq=False)
@@ -72,6 +73,8 @@ class Column:
     def _encoded(self) -> tuple[NDArray[np.uint32], int]:
         if self.values.dtype.kind in "biuf":
             return _native.encode(_sortable(self.values))
+        if self.values.dtype.kind in "US" and len(self) > _FEW_STRINGS:
+            return _native.encode(_hashed(self.values))
         items = self.values.tolist()
         code_of = {item: code for code, item in enumerate(dict.fromkeys(items))}
         return np.fromiter(map(code_of.__getitem__, items), np.uint32, len(items)), len(code_of)
@@ -109,6 +112,14 @@ def _sortable(values: NDArray[Any]) -> NDArray[Any]:
     if values.dtype == np.uint64:
         return (values ^ np.uint64(2**63)).view(np.int64)
     return values.astype(np.float64 if values.dtype.kind == "f" else np.int64, copy=False)
+
+
+def _hashed(strings: NDArray[Any]) -> NDArray[np.int64]:
+    """64-bit keys for fixed-width strings: the sum of their characters, with random weights."""
+    character = np.uint32 if strings.dtype.kind == "U" else np.uint8
+    units = np.ascontiguousarray(strings).view(character).reshape(len(strings), -1)
+    weights = np.random.default_rng(0).integers(2**63, size=units.shape[1]) * 2 + 1
+    return np.einsum("ij,j->i", units, weights)
 
 
 def exact_floats(values: NDArray[Any]) -> NDArray[np.float64]:

@@ -91,6 +91,8 @@ def read(data: Any, name: str, *, apart: bool = False, coded: bool = False) -> l
         return [replace(block, kind=Kind.LABELS) for block in read(data.values, name, coded=coded)]
     if type(data) is not np.ndarray and isinstance(data, Mapping):
         blocks = [b for key in data for b in read(data[key], f"{name}[{key!r}]", coded=coded)]
+    elif plain := _plain_columns(data, name):
+        blocks = [block for key, array in plain for block in _read_array(array, key)]
     elif type(data) is np.ndarray or (frame := as_frame(data)) is None:
         array = _as_array(data, name)
         blocks = _read_array(array, name)
@@ -106,6 +108,19 @@ def read(data: Any, name: str, *, apart: bool = False, coded: bool = False) -> l
     if not blocks:
         raise ValueError(f"{name} has no columns")
     return blocks
+
+
+def _plain_columns(data: Any, name: str) -> list[tuple[str, NDArray[Any]]]:
+    """The named arrays of a pandas object of one NumPy dtype, which needs no help from narwhals."""
+    pandas = sys.modules.get("pandas")
+    if pandas and type(data) is pandas.Series and isinstance(data.dtype, np.dtype):
+        return [(name, data.to_numpy())]
+    if pandas and type(data) is pandas.DataFrame and data.columns.is_unique:
+        dtypes = set(data.dtypes.tolist())
+        if len(dtypes) == 1 and isinstance(dtypes.pop(), np.dtype):
+            columns = zip(data.columns.tolist(), data.to_numpy().T, strict=True)
+            return [(f"{name}[{key!r}]", values) for key, values in columns]
+    return []
 
 
 def _as_array(data: Any, name: str) -> NDArray[Any]:

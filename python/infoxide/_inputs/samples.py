@@ -137,7 +137,11 @@ def _stack(x: Column, y: Column) -> Column:
     numeric = x.values.dtype.kind in "biuf" and y.values.dtype.kind in "biuf"
     parts = [c.values if c.time_unit is None else c.values.view(c.time_unit) for c in (x, y)]
     dtype: Any = None if numeric else object
-    if numeric and np.result_type(*parts).kind == "f" and not any(p.dtype.kind == "f" for p in parts):
+    if (
+        numeric
+        and np.result_type(*parts).kind == "f"
+        and not any(p.dtype.kind == "f" for p in parts)
+    ):
         # uint64 and signed integers would meet as floats.
         dtype = np.int64 if max(part.max() for part in parts) < 2**63 else np.float64
     values = np.concatenate(parts, dtype=dtype, casting="unsafe")

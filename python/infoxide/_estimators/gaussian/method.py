@@ -10,8 +10,9 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from ..._inputs import Column, Options, Unanswerable, Variable, check_choice
-from ..base import QUANTITIES, Answer, Dependence, Method, describe
+from ..base import QUANTITIES, Answer, Dependence, Method, at_ceiling, describe
 from ..discrete import Discrete
+from ..spread import refuse_point_masses, repeated_row_warnings
 from . import moments
 from .moments import FLAT, Floats, log_determinant_excess, whitener, width
 
@@ -24,7 +25,8 @@ class Gaussian(Method):
 
     It needs only more rows than columns, but sees only linear dependence: between normal scores,
     by default, so that any monotone link between two columns counts. Entropy and divergence always
-    use the columns as they are. In dependence, labels stand for an indicator of each class.
+    use the columns as they are. In dependence, labels stand for an indicator of each class, and
+    labels alone are left to `Discrete`.
 
     Parameters
     ----------
@@ -53,15 +55,20 @@ class Gaussian(Method):
         check_choice("corrected", self.corrected, (True, False))
 
     def check(self, problem: Dependence, options: Options) -> None:
-        dims = 0
-        for column in problem.columns():
-            dims += width(column)
-            if width(column) > _MOST_CLASSES:
-                raise Unanswerable(
-                    f'{column.name} has {column.classes:,} classes, and method="gaussian" takes at '
-                    f'most {_MOST_CLASSES}; use method="knn" or "discrete"'
-                )
-        _check_rows(problem, problem.rows, dims)
+        columns = [*problem.columns()]
+        classes = sorted([column.classes for column in columns if column.is_labels])
+        if len(classes) == len(columns):
+            return
+        # The indicators of two rare classes that happen to coincide would read as a strong link.
+        crowded = (
+            len(classes) > 1 and classes[-2] > 2 and 20 * classes[-2] * classes[-1] > problem.rows
+        )
+        if crowded or (classes and classes[-1] > _MOST_CLASSES):
+            raise Unanswerable(
+                f'the labels among {problem} have too many classes for method="gaussian" '
+                f'({classes[-1]:,}); merge some, or use method="knn"'
+            )
+        _check_rows(problem, problem.rows, len(columns) - len(classes) + sum(classes))
 
     def dependence(
         self, problems: Sequence[Dependence], options: Options
@@ -71,7 +78,13 @@ class Gaussian(Method):
         for rows in set(map(len, columns)):  # omitted rows differ from pair to pair
             alike = [column for column in columns if len(column) == rows]
             row_of.update(zip(alike, self._rows(alike), strict=True))
-        return [self._answer(problem, row_of, options) for problem in problems]
+        answers = [self._answer(problem, row_of, options) for problem in problems]
+        if self.marginals == "auto":
+            tables = [[*problem.columns()] for problem in problems]
+            for index, repeats in enumerate(repeated_row_warnings(tables)):
+                if repeats and isinstance(answer := answers[index], Answer):
+                    answers[index] = Answer(answer.value, answer.warnings + repeats)
+        return answers
 
     def _rows(self, columns: Sequence[Column]) -> Floats:
         raw = self.marginals == "raw"
@@ -80,6 +93,8 @@ class Gaussian(Method):
     def _answer(
         self, problem: Dependence, row_of: dict[Column, Floats], options: Options
     ) -> Answer | Unanswerable:
+        if problem.variables[0][0].is_labels and all(c.is_labels for c in problem.columns()):
+            return Discrete().dependence([problem], options)[0]
         spectrum, ranks, freedom = _whitened_spectrum(problem, row_of)
         value = _from_identity(spectrum, options.alpha)
         if math.isinf(value):
@@ -93,14 +108,14 @@ class Gaussian(Method):
                     if options.alpha <= 1 and value > limit:
                         return Answer(limit)
         if spectrum and spectrum[0] <= FLAT:
-            return Answer(value, (_determined(problem),))
+            return Answer(value, (at_ceiling(problem),))
         return Answer(value)
 
     def entropy(self, x: Variable, options: Options) -> Answer:
         _check_measured(x, "entropy")
         rows, dims, alpha = len(x[0]), len(x), options.alpha
         _check_rows(describe(x), rows, dims)
-        _check_density(x)
+        refuse_point_masses(x)
         unit_rows, log_lengths = moments.standardized(x)
         spectrum = np.linalg.eigvalsh(moments.products(unit_rows))
         if spectrum[0] <= FLAT * dims:
@@ -239,16 +254,3 @@ def _too_high(alpha: float, largest: float, subject: object) -> Unanswerable:
         f"alpha must be between 0 and {largest / (largest - 1):.3g} for the normal fit to "
         f"{subject}, beyond which the value is infinite; got {alpha:g}"
     )
-
-
-def _determined(problem: Dependence) -> str:
-    return (
-        f"among {problem}, some columns determine others, so the true value is infinite; "
-        "this is the estimator's ceiling"
-    )
-
-
-def _check_density(x: Variable) -> None:
-    for column in x:
-        if column.is_constant or column.ranks.point_mass():
-            raise Unanswerable(f"{column.name} has a point mass, so it has no differential entropy")

@@ -1,0 +1,5 @@
+"""Estimates from Parzen densities."""
+
+from .method import KDE
+
+__all__ = ["KDE"]

@@ -1,0 +1,218 @@
+"""The method object: each quantity as a mean of log densities."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..._backends import log_power_mean
+from ..._inputs import (
+    Column,
+    Options,
+    Unanswerable,
+    Variable,
+    check_choice,
+    joint_codes,
+    normal_scores,
+)
+from ..base import QUANTITIES, Answer, Dependence, Method, at_ceiling, describe
+from ..discrete import Discrete
+from ..gaussian.moments import products, whitener
+from ..spread import refuse_point_masses, repeated_row_warnings, unrounded_axes
+from .parzen import Floats, Parzen, Sample, likely_width
+
+_LEAST_ROWS = 5
+_MOST_ROWS = 1_000_000
+
+
+@dataclass(frozen=True)
+class KDE(Method):
+    """Leave-one-out estimates from Gaussian Parzen densities. Time grows as the square of the rows.
+
+    Labels take the equality kernel, and labels alone are left to `Discrete`.
+
+    Parameters
+    ----------
+    bandwidth : "auto" or float
+        The kernel's standard deviation. A number gives the textbook estimate; for entropy and
+        divergence it is in the columns' own units. ``"auto"`` standardizes the data, chooses a
+        width by likelihood, and corrects each density for its noise.
+    marginals : {"auto", "raw"}
+        Whether dependence is measured between normal scores or, with a numeric `bandwidth`, the
+        columns as they are.
+
+    Examples
+    --------
+    >>> import infoxide as ix
+    >>> x, y = ix.datasets.gaussian_pair(0.5).sample(5_000)
+    >>> round(ix.mutual_info(x, y, method=ix.KDE()), 1)
+    0.5
+    """
+
+    bandwidth: float | Literal["auto"] = "auto"
+    marginals: Literal["auto", "raw"] = "auto"
+
+    name: ClassVar[str] = "kde"
+    quantities: ClassVar[frozenset[str]] = QUANTITIES
+    renyi_quantities: ClassVar[frozenset[str]] = QUANTITIES
+
+    def __post_init__(self) -> None:
+        check_choice("marginals", self.marginals, ("auto", "raw"))
+        width = self.bandwidth
+        if isinstance(width, str) and width == "auto":
+            if self.marginals == "raw":
+                raise ValueError('marginals="raw" needs a bandwidth in the units of the columns')
+        elif isinstance(width, bool) or not (isinstance(width, Real) and 0 < width < math.inf):
+            raise ValueError(f'bandwidth must be "auto" or a positive number; got {width!r}')
+
+    def _parzen(self, sample: Sample, options: Options, *, scores: bool = False) -> Parzen:
+        if self.bandwidth == "auto":
+            return Parzen(likely_width(sample, options, scores=scores), automatic=True)
+        return Parzen(float(self.bandwidth), automatic=False)
+
+    def check(self, problem: Dependence, options: Options) -> None:
+        if _measured(problem.columns()):
+            _check_rows(problem, problem.rows)
+
+    def dependence(
+        self, problems: Sequence[Dependence], options: Options
+    ) -> list[Answer | Unanswerable]:
+        return [self._dependence(problem, options) for problem in problems]
+
+    def _dependence(self, problem: Dependence, options: Options) -> Answer | Unanswerable:
+        if not _measured(problem.columns()):
+            return Discrete().dependence([problem], options)[0]
+        count, power = len(problem.variables), options.alpha - 1
+        variables = (*problem.variables, problem.given) if problem.given else problem.variables
+        samples = [_sample(variable, scores=self.marginals == "auto") for variable in variables]
+        joint = np.vstack([rows for rows, _ in samples]), _classes(problem.columns())
+        parzen = self._parzen(joint, options, scores=True)
+        given = list(range(count, len(samples)))
+        subsets = [[*range(len(samples))], *([index, *given] for index in range(count))]
+        signs = [1] + [-1] * count
+        if given:
+            subsets, signs = [*subsets, given], [*signs, count - 1]
+        logs = parzen.log_shares(samples, subsets, [sign * power for sign in signs])
+        with np.errstate(invalid="ignore"):
+            product = logs[1 : count + 1].sum(axis=0) - (count - 1) * logs[count + 1 :].sum(axis=0)
+            ratios = parzen.log_ratios(logs[0], product, len(joint[0]), power)
+        if parzen.sparse and joint[1] is not None:
+            return Unanswerable(
+                f'the classes among {problem} are too small for method="kde"; merge some, or use '
+                'method="knn"'
+            )
+        [repeats] = repeated_row_warnings([[*problem.columns()]])
+        value = float(log_power_mean(ratios, power))
+        return _answer(value, parzen, problem, repeats + _ceiling(problem))
+
+    def entropy(self, x: Variable, options: Options) -> Answer:
+        if not _measured(x):
+            return Discrete().entropy(x, options)
+        _check_rows(describe(x), len(x[0]))
+        refuse_point_masses(_measured(x))
+        rows, codes = _sample(x, scores=False)
+        log_stretch: Floats | float = 0.0
+        if self.bandwidth == "auto":
+            dims, (rows, log_stretch) = len(rows), _tamed(x, options)
+            if len(rows) < min(dims, len(x[0]) - 1):
+                raise Unanswerable(
+                    f"some columns of {describe(x)} determine others, so it has no differential "
+                    "entropy; drop them, or use ix.matrix.entropy"
+                )
+        parzen, power = self._parzen((rows, codes), options), options.alpha - 1
+        [logs] = parzen.log_shares([(rows, codes)], [[0]], [power])
+        value = parzen.log_volume(len(rows)) - log_power_mean(logs + log_stretch, power)
+        return _or_raise(_answer(float(value), parzen, describe(x), *repeated_row_warnings([x])))
+
+    def divergence(self, pooled: Variable, x_rows: int, options: Options) -> Answer:
+        if not _measured(pooled):
+            return Discrete().divergence(pooled, x_rows, options)
+        _check_rows("x and y", min(x_rows, len(pooled[0]) - x_rows))
+        _check_rows("x and y", len(pooled[0]))
+        rows, codes = _sample(pooled, scores=False)
+        if self.bandwidth == "auto":
+            rows = _tamed(pooled, options)[0]
+        x, y = (
+            (rows[:, part], None if codes is None else codes[part])
+            for part in (slice(x_rows), slice(x_rows, None))
+        )
+        parzen, power = self._parzen(x, options), options.alpha - 1
+        [own] = parzen.log_shares([x], [[0]], [power])
+        [other] = parzen.log_shares([x], [[0]], [-power], others=[y])
+        with np.errstate(invalid="ignore"):
+            value = log_power_mean(own - other, power)
+        return _or_raise(_answer(float(value), parzen, "x and y"))
+
+
+def _measured(variable: Iterable[Column]) -> Variable:
+    return tuple(column for column in variable if not column.is_labels)
+
+
+def _sample(variable: Variable, *, scores: bool) -> Sample:
+    measured = _measured(variable)
+    if measured and scores:
+        rows = normal_scores(measured).T
+    else:
+        rows = np.reshape([column.floats() for column in measured], (-1, len(variable[0])))
+    return rows, _classes(variable)
+
+
+def _classes(columns: Iterable[Column]) -> NDArray[np.uint32] | None:
+    marked = [column for column in columns if column.is_labels]
+    return joint_codes(marked).codes if marked else None
+
+
+def _tamed(variable: Variable, options: Options) -> tuple[Floats, Floats]:
+    """Roughly normal, sphered measurements, and the log of how much volumes grew at each row."""
+    axes, log_scale = unrounded_axes(_measured(variable), "auto", options)
+    rows = np.array([axis.values() for axis in axes])
+    rows -= rows.mean(axis=1, keepdims=True)
+    sphere = whitener(products(rows) / rows.shape[1])
+    log_scale += np.log(np.linalg.norm(sphere, axis=1)).sum()
+    return sphere @ rows, sum(axis.log_slopes() for axis in axes) + log_scale
+
+
+def _check_rows(subject: object, rows: int) -> None:
+    if not _LEAST_ROWS <= rows <= _MOST_ROWS:
+        remedy = '; use method="knn"' * (rows > _MOST_ROWS)
+        raise Unanswerable(
+            f'method="kde" takes from {_LEAST_ROWS} to {_MOST_ROWS:,} rows, and found {rows:,} in '
+            f"{subject}{remedy}"
+        )
+
+
+def _answer(
+    value: float, parzen: Parzen, subject: object, cautions: tuple[str, ...] = ()
+) -> Answer | Unanswerable:
+    if not math.isfinite(value):
+        return Unanswerable(
+            f"some rows of {subject} have no other row of their class within reach, so their "
+            'density is 0; use bandwidth="auto", or method="knn"'
+        )
+    if not parzen.sparse:
+        return Answer(value, cautions)
+    caution = (
+        f"most rows of {subject} have hardly another within a kernel's reach, so the estimate is "
+        'unreliable: the classes are too small, or the columns too many, for method="kde"'
+    )
+    return Answer(value, (*cautions, caution))
+
+
+def _ceiling(problem: Dependence) -> tuple[str, ...]:
+    """A warning if a column without ties is a monotone function of one in another variable."""
+    *orders, given = (
+        {c.ranks.fingerprint for c in _measured(variable) if c.ranks.levels == len(c)}
+        for variable in (*problem.variables, problem.given)
+    )
+    found = [order for variable in orders for order in variable - given]
+    return (at_ceiling(problem),) if len(found) > len(set(found)) else ()
+
+
+def _or_raise(answer: Answer | Unanswerable) -> Answer:
+    if isinstance(answer, Unanswerable):
+        raise answer
+    return answer

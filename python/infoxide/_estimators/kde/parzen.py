@@ -1,0 +1,112 @@
+"""Leave-one-out sums of Gaussian kernels, and the choice of their width."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ... import _native
+from ..._backends import Call, Variable
+from ..._inputs import Column, Kind, Options, normal_scores
+from ..spread import tie_seeds
+
+Floats = NDArray[np.float64]
+#: Measurements as (d, n), and the joint class of the labels, if there are any.
+Sample = tuple[Floats, NDArray[np.uint32] | None]
+
+_CALL = Call([], "native")
+#: The width is chosen on this many rows, among these multiples of Silverman's.
+_TRIAL_ROWS = 768
+_FACTORS = 2 ** (np.arange(-10, 2) / 2)
+
+
+def _kernel(sample: Sample, width: float | Floats, dtype: type) -> Variable:
+    """One problem for each width."""
+    rows, codes = sample
+    shape = (*np.shape(width), rows.shape[1])
+    points = np.broadcast_to(rows.T.astype(dtype, order="C"), (*shape, len(rows)))
+    codes = None if codes is None else np.broadcast_to(codes.astype(np.int64), shape)
+    return Variable(points, width, codes)
+
+
+def likely_width(sample: Sample, options: Options, *, scores: bool) -> float:
+    """A width for rows of unit spread, from the leave-one-out likelihood of some of them."""
+    rows, codes = sample
+    dims, count = rows.shape
+    tried, generator = min(count, _TRIAL_ROWS), options.generator("bandwidth")
+    chosen = generator.choice(count, tried, replace=False)
+    rows, codes = rows[:, chosen], None if codes is None else codes[chosen]
+    if scores:  # Tied scores would draw the width to 0, so they are dealt out at random.
+        columns = [Column("", row, Kind.MEASUREMENT) for row in rows]
+        axes = _native.score_axes(
+            [*zip([c.ranks for c in columns], tie_seeds(columns, options), strict=True)]
+        )
+        rows = normal_scores([Column("", axis.values(), Kind.MEASUREMENT) for axis in axes]).T
+    widths = _FACTORS * (4 / ((dims + 2) * tried)) ** (1 / (dims + 4))
+    [means] = _CALL.row_means([_kernel((rows, codes), widths, np.float32)], None, [[0]], True)
+    logs = np.sort(np.log(np.maximum(means, 1e-30)))[:, tried // 50 :]  # less the outliers
+    best = widths[np.argmax(logs.mean(axis=1) - dims * np.log(widths))]
+    return float(best * (tried / count) ** (1 / (dims + 4)))
+
+
+def _noise(dims: int, count: int) -> float:
+    """The variance of a mean of `count` kernels, over that mean."""
+    return max(2 ** (-dims / 2) / count, 1e-300)
+
+
+def _pseudo_share(noise: float, power: float) -> float:
+    """Added to a mean, it cancels the bias that noise gives a concave function of it."""
+    return noise * max(1 - power, 0.01) / 2
+
+
+@dataclass
+class Parzen:
+    """The kernel sums of one estimate."""
+
+    width: float
+    #: Whether the data are standardized, and the sums are to be corrected for their noise.
+    automatic: bool
+    #: Whether any row had too few others within reach.
+    sparse: bool = field(default=False, init=False)
+
+    def log_shares(
+        self,
+        samples: Sequence[Sample],
+        subsets: Sequence[Sequence[int]],
+        powers: Sequence[float],
+        others: Sequence[Sample] | None = None,
+    ) -> Floats:
+        """For each subset of the samples, the log of each row's mean kernel to the other rows.
+
+        `powers` are those to which the means will be raised, with 0 for a logarithm.
+        """
+        dtype = np.float32 if self.automatic else np.float64
+        rows = [_kernel(sample, self.width, dtype) for sample in samples]
+        columns = None if others is None else [_kernel(each, self.width, dtype) for each in others]
+        if not self.automatic:
+            return _CALL.log_row_means(rows, columns, subsets, others is None)
+        count = rows[0].n - 1 if columns is None else columns[0].n
+        means = _CALL.row_means(rows, columns, subsets, others is None)
+        for shares, subset, power in zip(means, subsets, powers, strict=True):
+            noise = _noise(sum(rows[index].dims for index in subset), count)
+            self.sparse |= others is None and bool(np.median(shares) < 2 * noise)
+            shares += _pseudo_share(noise, power)
+        return np.log(means)
+
+    def log_ratios(self, log_joint: Floats, log_product: Floats, dims: int, power: float) -> Floats:
+        """The log of each row's joint share over the product of its marginal ones.
+
+        Where the joint share is mostly the pseudo-share, the product gets it too.
+        """
+        if not self.automatic:
+            return log_joint - log_product
+        noise = _noise(dims, len(log_joint) - 1)
+        pseudo, joint, product = _pseudo_share(noise, power), np.exp(log_joint), np.exp(log_product)
+        fading = np.exp(-2 * np.maximum(joint - pseudo, product) / noise)
+        return log_joint - np.log(product + pseudo * fading)
+
+    def log_volume(self, dims: int) -> float:
+        """What turns a mean kernel into a density."""
+        return dims * (math.log(2 * math.pi) / 2 + math.log(self.width))

@@ -1,0 +1,171 @@
+"""Feature scores with scikit-learn's arguments and conventions."""
+
+from collections.abc import Iterator
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.utils import check_random_state, check_X_y
+from sklearn.utils.multiclass import check_classification_targets
+
+from .._auto import Auto
+from .._batch import report_all, solve_in_rounds
+from .._estimators import KNN
+from .._inputs import (
+    Column,
+    Kind,
+    Seed,
+    check_aligned,
+    check_count,
+    column_names,
+    labels,
+    read_options,
+    read_paired,
+)
+
+#: Sparse input is made dense this many values at a time.
+_DENSE_VALUES = 1 << 20
+
+
+def mutual_info_regression(
+    X: Any,
+    y: Any,
+    *,
+    discrete_features: Any = "auto",
+    n_neighbors: int = 3,
+    copy: bool = True,
+    random_state: Any = None,
+    n_jobs: int | None = None,
+) -> NDArray[np.float64]:
+    """Estimate the mutual information between each feature and a continuous target.
+
+    Parameters
+    ----------
+    X : array_like or sparse matrix of shape (n_samples, n_features)
+    y : array_like of shape (n_samples,)
+    discrete_features : "auto", bool or array_like
+        Which features are labels: all, none, a mask, or their indices. ``"auto"`` means all of a
+        sparse X and none of a dense one.
+    n_neighbors : int
+    copy : bool
+        Has no effect: X is never changed.
+    random_state : int, numpy.random.RandomState or None
+        Seeds the noise that breaks ties. None gives the same result at each call.
+    n_jobs : int or None
+        Has no effect: `infoxide.set_num_threads` or ``OMP_NUM_THREADS`` sets the thread count.
+
+    Returns
+    -------
+    ndarray of shape (n_features,)
+        In nats, clipped at 0. A feature that cannot be scored, such as an id, gets NaN and a
+        warning, and scikit-learn's selectors rank it last.
+
+    Examples
+    --------
+    >>> import numpy as np, infoxide as ix
+    >>> X = np.random.default_rng(1).normal(size=(1_000, 3))
+    >>> int(ix.sklearn.mutual_info_regression(X, np.sin(3 * X[:, 1]) + X[:, 0] / 4).argmax())
+    1
+    """
+    return _scores(X, y, Kind.MEASUREMENT, discrete_features, n_neighbors, random_state, n_jobs)
+
+
+def mutual_info_classif(
+    X: Any,
+    y: Any,
+    *,
+    discrete_features: Any = "auto",
+    n_neighbors: int = 3,
+    copy: bool = True,
+    random_state: Any = None,
+    n_jobs: int | None = None,
+) -> NDArray[np.float64]:
+    """Estimate the mutual information between each feature and a class label.
+
+    Parameters
+    ----------
+    X, y, discrete_features, n_neighbors, copy, random_state, n_jobs
+        As in `mutual_info_regression`.
+
+    Returns
+    -------
+    ndarray of shape (n_features,)
+        In nats, clipped at 0.
+
+    Examples
+    --------
+    >>> import infoxide as ix
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.feature_selection import SelectKBest
+    >>> selector = SelectKBest(ix.sklearn.mutual_info_classif, k=2)
+    >>> selector.fit(*load_iris(return_X_y=True)).get_support(indices=True).tolist()
+    [2, 3]
+    """
+    return _scores(X, y, Kind.LABELS, discrete_features, n_neighbors, random_state, n_jobs)
+
+
+def _scores(
+    X: Any, y: Any, target: Kind, discrete: Any, n_neighbors: int, random_state: Any, n_jobs: Any
+) -> NDArray[np.float64]:
+    method = Auto(KNN(k=check_count("n_neighbors", n_neighbors)))
+    options = read_options(rng=_seed(random_state))
+    if not isinstance(n_jobs, Integral | None):
+        raise TypeError(f"n_jobs must be an integer or None; got {n_jobs!r}")
+    _check_unconverted(X, y)
+    names = None if sparse.issparse(X) else column_names(X)
+    X, y = check_X_y(X, y, accept_sparse="csc", y_numeric=target is Kind.MEASUREMENT)
+    if target is Kind.LABELS:
+        check_classification_targets(y)
+    [[outcome]] = read_paired({"y": labels(y) if target is Kind.LABELS else y})
+    if target is Kind.MEASUREMENT and outcome.values.dtype.kind not in "biuf":
+        raise TypeError("y holds strings; use mutual_info_classif for class labels")
+    features = _features(X, _discrete_mask(discrete, X), names)
+    targets = (outcome.read_as(target),)
+    questions = (((feature,), targets, ()) for feature in features)
+    answers = solve_in_rounds(questions, X.shape[1], X.shape[0], method, options)
+    return np.maximum(report_all(answers, options), 0)
+
+
+def _seed(random_state: Any) -> Seed:
+    if isinstance(random_state, Integral):
+        return check_count("random_state", random_state, minimum=0)
+    return 0 if random_state is None else int(check_random_state(random_state).randint(2**31))
+
+
+def _check_unconverted(X: Any, y: Any) -> None:
+    """What scikit-learn's conversion would lose."""
+    if np.ma.is_masked(X) or np.ma.is_masked(y):
+        raise ValueError('found masked entries; use ix.mutual_info_scores with nan_policy="omit"')
+    # Pipelines renumber rows freely, but the same index in another order is a mistake.
+    first, second = (getattr(data, "index", None) for data in (X, y))
+    indexed = hasattr(first, "isin") and hasattr(second, "isin")
+    if indexed and not first.equals(second) and first.isin(second).all():  # type: ignore[union-attr]
+        check_aligned({"X": X, "y": y})
+
+
+def _discrete_mask(discrete: Any, X: Any) -> NDArray[np.bool_]:
+    count = X.shape[1]
+    if isinstance(discrete, str) and discrete == "auto":
+        return np.full(count, sparse.issparse(X))
+    chosen = np.asarray(discrete)
+    if chosen.dtype == bool and chosen.shape in ((), (count,)):
+        return np.broadcast_to(chosen, count)
+    indices = chosen.dtype.kind in "iu" or chosen.size == 0
+    if not (indices and chosen.ndim == 1 and ((-count <= chosen) & (chosen < count)).all()):
+        raise ValueError(
+            f'discrete_features must be "auto", a bool, or a mask or indices of the {count} '
+            f"features; got {discrete!r}"
+        )
+    return np.isin(np.arange(count), chosen % count)
+
+
+def _features(X: Any, discrete: NDArray[np.bool_], names: list[Any] | None) -> Iterator[Column]:
+    step = max(_DENSE_VALUES // X.shape[0], 1) if sparse.issparse(X) else X.shape[1]
+    for start in range(0, X.shape[1], step):
+        block = X[:, start : start + step].toarray(order="F") if sparse.issparse(X) else X
+        [columns] = read_paired({"X": block})
+        for index, column in enumerate(columns, start):
+            name = f"X[:, {index}]" if names is None else f"X[{names[index]!r}]"
+            yield Column(name, column.values, Kind.LABELS if discrete[index] else Kind.MEASUREMENT)
