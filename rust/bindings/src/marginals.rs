@@ -89,7 +89,10 @@ impl Ranks {
 #[pyfunction]
 fn rank(py: Python<'_>, columns: Vec<Column<'_>>) -> PyResult<Vec<Ranks>> {
     let views: Vec<_> = columns.iter().map(Column::view).collect();
-    run(py, "ranking", |job| job.sized(views.iter().map(Keys::rows).sum()).map(&views, |view| marginals::Ranks::new(job, view).map(Ranks)))
+    run(py, "ranking", |job| {
+        job.sized(views.iter().map(Keys::rows).sum())
+            .map(&views, |view| marginals::Ranks::new(job, view).map(Ranks))
+    })
 }
 
 #[pyfunction]
@@ -119,11 +122,7 @@ fn normal_scores<'py>(
     run(py, "normal scores", |job| {
         let untied = untied_scores(job, n)?;
         job.map(columns.iter().zip(scores.chunks_mut(n)), |(ranks, scores)| {
-            let score = |level| match ranks.run(level) {
-                run if run.len() == 1 => untied[run.start],
-                _ => ranks.score(level),
-            };
-            ranks.by_row(score, scores);
+            ranks.by_row(|level| ranks.score(level, &untied), scores);
             Ok(())
         })
     })?;
@@ -133,5 +132,7 @@ fn normal_scores<'py>(
 #[pyfunction]
 fn repeated_rows(py: Python<'_>, tables: Vec<Vec<Bound<'_, Ranks>>>) -> PyResult<Vec<usize>> {
     let tables: Vec<_> = tables.iter().map(|columns| borrow(columns)).collect();
-    run(py, "checking rows", |job| job.map(&tables, |columns| Ok(marginals::repeated_rows(columns))))
+    run(py, "checking rows", |job| {
+        job.map(&tables, |columns| Ok(marginals::repeated_rows(columns)))
+    })
 }

@@ -65,14 +65,15 @@ fn score_axes(py: Python<'_>, columns: Vec<(Bound<'_, Ranks>, u64)>) -> PyResult
     run(py, "normal scores", |job| {
         let mut lines = BTreeMap::new();
         for (ranks, _) in &columns {
-            if !ranks.has_ties() && !lines.contains_key(&ranks.rows()) {
+            if !lines.contains_key(&ranks.rows()) {
                 lines.insert(ranks.rows(), Arc::new(Line::new(untied_scores(job, ranks.rows())?)));
             }
         }
         let axis = |&(ranks, seed): &(&infoxide_core::marginals::Ranks, u64)| {
+            let untied = &lines[&ranks.rows()];
             let axis = match ranks.has_ties() {
-                true => Spread::scores(job, ranks, seed)?.into(),
-                false => neighbors::Axis::new(lines[&ranks.rows()].clone(), ranks.order.clone()),
+                true => Spread::scores(job, ranks, untied.values(), seed)?.into(),
+                false => neighbors::Axis::new(untied.clone(), ranks.order.clone()),
             };
             Ok(Axis { axis, pieces: Vec::new() })
         };
@@ -91,7 +92,10 @@ fn value_axes(
     ties: &str,
     stretched: bool,
 ) -> PyResult<Vec<Axis>> {
-    let columns: Vec<_> = columns.iter().map(|(ranks, rows, seed)| (&ranks.get().0, rows.as_array(), *seed)).collect();
+    let columns: Vec<_> = columns
+        .iter()
+        .map(|(ranks, rows, seed)| (&ranks.get().0, rows.as_array(), *seed))
+        .collect();
     run(py, "spreading ties", |job| {
         job.map(&columns, |(ranks, rows, seed)| {
             let levels = ranks.values(|row| rows[row]);
@@ -101,7 +105,7 @@ fn value_axes(
                 "unround" => Spread::unrounded(job, ranks, &levels, *seed)?,
                 _ => Spread::tied(ranks, &levels),
             };
-            let pieces = if stretched { stretch(&mut spread.sorted) } else { Vec::new() };
+            let pieces = if stretched { stretch(&mut spread.sorted, ranks) } else { Vec::new() };
             Ok(Axis { axis: spread.into(), pieces })
         })
     })
@@ -126,7 +130,8 @@ fn two_sample_radii<'py>(
     let found = run(py, "neighbours", |job| {
         let samples = Classes::new((0..axes[0].order.len()).map(|row| u32::from(row >= x_rows)), 2);
         let parts = job.map(&axes, |axis| Ok(axis.split(&samples)))?;
-        let [x, y] = [0, 1].map(|sample| parts.iter().map(|parts| &parts[sample]).collect::<Vec<_>>());
+        let [x, y] =
+            [0, 1].map(|sample| parts.iter().map(|parts| &parts[sample]).collect::<Vec<_>>());
         let own = neighbors::radii(job, &x, None, own_k);
         let others = other_ks.iter().map(|&k| neighbors::radii(job, &y, Some(&x), k));
         [own].into_iter().chain(others).collect::<Result<Vec<_>, _>>()
@@ -140,7 +145,12 @@ type Problem<'py> = (Vec<Vec<Bound<'py, Axis>>>, Vec<Bound<'py, Axis>>, Codes<'p
 
 /// Each problem's estimate and headroom.
 #[pyfunction]
-fn ksg(py: Python<'_>, problems: Vec<Problem<'_>>, k: usize, variant: u8) -> PyResult<Vec<(f64, f64)>> {
+fn ksg(
+    py: Python<'_>,
+    problems: Vec<Problem<'_>>,
+    k: usize,
+    variant: u8,
+) -> PyResult<Vec<(f64, f64)>> {
     let variant = if variant == 1 { Variant::Cube } else { Variant::Snug };
     let mut borrowed = Vec::with_capacity(problems.len());
     for (variables, given, classes, strata) in &problems {
@@ -152,6 +162,8 @@ fn ksg(py: Python<'_>, problems: Vec<Problem<'_>>, k: usize, variant: u8) -> PyR
         });
     }
     run(py, "neighbours", |job| {
-        job.map(&borrowed, |problem| problem.estimate(job, k, variant).map(|e| (e.value, e.headroom)))
+        job.map(&borrowed, |problem| {
+            problem.estimate(job, k, variant).map(|e| (e.value, e.headroom))
+        })
     })
 }

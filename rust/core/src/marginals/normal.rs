@@ -50,9 +50,11 @@ const TAIL: Rational = [
     ],
 ];
 
+#[inline]
 fn evaluate(rational: &Rational, x: f64) -> f64 {
-    let [above, below] = rational.map(|terms| terms.iter().fold(0.0, |sum, term| sum * x + term));
-    above / below
+    let polynomial =
+        |terms: &[f64; 8]| terms[1..].iter().fold(terms[0], |sum, term| sum * x + term);
+    polynomial(&rational[0]) / polynomial(&rational[1])
 }
 
 /// The quantile at `part / whole`. Taking integers makes it exactly antisymmetric.

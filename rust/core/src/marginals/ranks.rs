@@ -54,6 +54,7 @@ impl Ranks {
     }
 
     /// The positions that a level holds.
+    #[inline]
     pub fn run(&self, level: usize) -> Range<usize> {
         match self.starts.get(level..level + 2) {
             Some(&[start, end]) => start as usize..end as usize,
@@ -65,10 +66,13 @@ impl Ranks {
         (0..self.levels()).map(|level| self.run(level))
     }
 
-    /// The normal score of a level's mid-rank.
-    pub fn score(&self, level: usize) -> f64 {
-        let run = self.run(level);
-        normal_quantile(run.start + run.end, 2 * self.rows())
+    /// The normal score of a level's mid-rank, given those of as many distinct values.
+    #[inline]
+    pub fn score(&self, level: usize, untied: &[f64]) -> f64 {
+        match self.run(level) {
+            run if run.len() % 2 == 1 => untied[run.start + run.len() / 2],
+            run => normal_quantile(run.start + run.end, 2 * self.rows()),
+        }
     }
 
     /// The value of each level, taken from the value nearest to 0 where that is exact. An offset

@@ -17,9 +17,9 @@ pub struct Spread {
 
 impl Spread {
     /// Normal scores, with noise on tied values that is far narrower than the gaps between levels.
-    pub fn scores(job: &Job, ranks: &Ranks, seed: u64) -> Result<Self> {
+    pub fn scores(job: &Job, ranks: &Ranks, untied: &[f64], seed: u64) -> Result<Self> {
         Self::new(job, ranks, seed, |level| {
-            let score = ranks.score(level);
+            let score = ranks.score(level, untied);
             let half = jitter(ranks, level);
             (score - half, score + half)
         })

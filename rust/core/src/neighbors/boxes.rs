@@ -77,7 +77,9 @@ impl Ladder {
     #[inline(always)]
     fn below<S: Simd>(&self, simd: S, position: u32) -> usize {
         let position = position.max(self.span.start).min(self.span.end);
-        let mut step = usize::from(self.before[((position - self.span.start) >> self.shift) as usize % BUCKETS]);
+        let mut step = usize::from(
+            self.before[((position - self.span.start) >> self.shift) as usize % BUCKETS],
+        );
         loop {
             let window = u32x8::from_slice(simd, &self.positions[step..step + 8]);
             let passed = window.simd_lt(position).to_bitmask();
@@ -105,7 +107,12 @@ pub struct Boxes {
 
 impl Boxes {
     /// The boxes around the `ids` of `queries`, with `|point - query| < radius(axis, index)`.
-    pub fn new(points: &[&Axis], queries: &Partition, ids: &[u32], radius: impl Fn(usize, usize) -> f64) -> Self {
+    pub fn new(
+        points: &[&Axis],
+        queries: &Partition,
+        ids: &[u32],
+        radius: impl Fn(usize, usize) -> f64,
+    ) -> Self {
         let (mut centres, mut radii) = (Vec::new(), Vec::new());
         let intervals = |(axis, points): (usize, &&Axis)| {
             centres.clear();
@@ -147,10 +154,16 @@ impl<'a> Blocks<'a> {
 
     /// Calls `visit(block, indices, members)` with the boxes that may meet each block, and the
     /// block's points in each of them.
-    pub fn visit(&self, job: &Job, boxes: &Boxes, visit: &mut dyn FnMut(usize, &[u32], &[Members])) -> Result<()> {
+    pub fn visit(
+        &self,
+        job: &Job,
+        boxes: &Boxes,
+        visit: &mut dyn FnMut(usize, &[u32], &[Members]),
+    ) -> Result<()> {
         const GROUP: usize = 128;
         let whole = boxes.cover(0..boxes.len);
-        let groups: Vec<_> = chunks(boxes.len, GROUP).map(|range| (boxes.cover(range.clone()), range)).collect();
+        let groups: Vec<_> =
+            chunks(boxes.len, GROUP).map(|range| (boxes.cover(range.clone()), range)).collect();
         let mut prefixes = vec![Members::default(); BLOCK + 1];
         let (mut indices, mut members) = (Vec::new(), Vec::new());
         for (block, ladders) in self.ladders.iter().enumerate() {
@@ -183,13 +196,21 @@ impl<'a> Blocks<'a> {
 
 /// Appends the boxes of `range` that meet a block's bounds.
 #[simd]
-fn select<S: Simd>(simd: S, boxes: &Boxes, range: Range<usize>, ladders: &[Ladder], indices: &mut Vec<u32>) {
+fn select<S: Simd>(
+    simd: S,
+    boxes: &Boxes,
+    range: Range<usize>,
+    ladders: &[Ladder],
+    indices: &mut Vec<u32>,
+) {
     let lanes = u32x8::from_slice(simd, &[0, 1, 2, 3, 4, 5, 6, 7]);
     let mut len = indices.len();
     indices.resize(len + range.len() + 8, 0);
     for start in range.step_by(8) {
         let mut meets = lanes.simd_eq(lanes);
-        for ((ladder, low), high) in ladders.iter().zip(&boxes.low).zip(&boxes.high).take(PRUNING_AXES) {
+        for ((ladder, low), high) in
+            ladders.iter().zip(&boxes.low).zip(&boxes.high).take(PRUNING_AXES)
+        {
             meets &= u32x8::from_slice(simd, &low[start..start + 8]).simd_lt(ladder.span.end)
                 & u32x8::from_slice(simd, &high[start..start + 8]).simd_gt(ladder.span.start);
         }

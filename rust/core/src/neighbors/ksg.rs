@@ -46,17 +46,22 @@ impl Dependence<'_> {
         let Some(codes) = self.strata else { return self.unstratified(job, k, variant) };
         let count = codes.iter().max().map_or(0, |&last| last as usize + 1);
         let strata = Classes::new(codes.iter().copied(), count);
-        let usable: Vec<_> = (0..count).filter(|&s| strata.rows(s).len() >= SMALLEST_STRATUM).collect();
+        let usable: Vec<_> =
+            (0..count).filter(|&s| strata.rows(s).len() >= SMALLEST_STRATUM).collect();
         let parts = self.split(job, &strata)?;
         let estimates = job.map(&usable, |&stratum| {
             let rows = strata.rows(stratum);
-            let classes = self.classes.map(|codes| rows.iter().map(|&r| codes[r as usize]).collect::<Vec<_>>());
+            let classes = self
+                .classes
+                .map(|codes| rows.iter().map(|&r| codes[r as usize]).collect::<Vec<_>>());
             let part = Dependence { classes: classes.as_deref(), ..self.part(&parts, stratum) };
             let k = (rows.len() / ROWS_PER_NEIGHBOUR).clamp(1, k);
             Ok((rows.len() as f64, part.unstratified(job, k, variant)?))
         })?;
         let rows: f64 = estimates.iter().map(|estimate| estimate.0).sum();
-        let mean = |field: fn(&Estimate) -> f64| estimates.iter().map(|(size, e)| size * field(e)).sum::<f64>() / rows;
+        let mean = |field: fn(&Estimate) -> f64| {
+            estimates.iter().map(|(size, e)| size * field(e)).sum::<f64>() / rows
+        };
         Ok(Estimate { value: mean(|e| e.value), headroom: mean(|e| e.headroom) })
     }
 
@@ -77,7 +82,8 @@ impl Dependence<'_> {
     /// The same problem on one class of `split`, without labels.
     fn part<'p>(&self, parts: &'p [Vec<Axis>], class: usize) -> Dependence<'p> {
         let mut axes = parts.iter().map(|parts| &parts[class]);
-        let mut variables: Vec<Vec<_>> = self.groups().map(|group| axes.by_ref().take(group.len()).collect()).collect();
+        let mut variables: Vec<Vec<_>> =
+            self.groups().map(|group| axes.by_ref().take(group.len()).collect()).collect();
         let given = variables.pop().expect("the last group");
         Dependence { variables, given, classes: None, strata: None }
     }
@@ -85,11 +91,14 @@ impl Dependence<'_> {
     fn unstratified(&self, job: &Job, k: usize, variant: Variant) -> Result<Estimate> {
         let n = self.joint()[0].len();
         let (shape, joint, first) = match self.classes {
-            None => self.within_class(job, k, variant).map(|(shape, joint)| (shape, joint, None))?,
+            None => {
+                self.within_class(job, k, variant).map(|(shape, joint)| (shape, joint, None))?
+            }
             Some(codes) => self.class_by_class(job, &Classes::pooled(job, codes)?, k, variant)?,
         };
         let m = self.variables.len();
-        let mut shadows = job.map(usize::from(first.is_some())..m, |v| self.shadow(job, &shape, Some(v)))?;
+        let mut shadows =
+            job.map(usize::from(first.is_some())..m, |v| self.shadow(job, &shape, Some(v)))?;
         shadows.extend(first);
         // In ascending order, so that the sum does not depend on the order of the variables.
         shadows.sort_by(f64::total_cmp);
@@ -121,13 +130,20 @@ impl Dependence<'_> {
     }
 
     /// The rows' boxes, and the sums of ψ(joint) and of ψ(first variable, given).
-    fn class_by_class(&self, job: &Job, classes: &Classes, k: usize, variant: Variant) -> Result<(Shape, f64, Option<f64>)> {
+    fn class_by_class(
+        &self,
+        job: &Job,
+        classes: &Classes,
+        k: usize,
+        variant: Variant,
+    ) -> Result<(Shape, f64, Option<f64>)> {
         let parts = self.split(job, classes)?;
         // A class of one row keeps a box without bounds, and so adds nothing to the estimate.
         let crowded: Vec<_> = (0..classes.count()).filter(|&c| classes.rows(c).len() > 1).collect();
         let found = job.map(&crowded, |&class| {
             let part = self.part(&parts, class);
-            let (shape, joint) = part.within_class(job, k.min(classes.rows(class).len() - 1), variant)?;
+            let (shape, joint) =
+                part.within_class(job, k.min(classes.rows(class).len() - 1), variant)?;
             let first = part.shadow(job, &shape, Some(0))?;
             Ok((shape, joint, first))
         })?;
@@ -149,16 +165,25 @@ impl Dependence<'_> {
         let own = variable.map(|index| (&self.variables[index], shape.reach(index)));
         let groups = own.into_iter().chain([(&self.given, shape.reach(self.variables.len()))]);
         let groups: Vec<_> = groups.filter(|(axes, _)| !axes.is_empty()).collect();
-        let (axes, radii): (Vec<&Axis>, Vec<&[f64]>) =
-            groups.iter().flat_map(|&(axes, radii)| axes.iter().map(move |&axis| (axis, radii))).unzip();
+        let (axes, radii): (Vec<&Axis>, Vec<&[f64]>) = groups
+            .iter()
+            .flat_map(|&(axes, radii)| axes.iter().map(move |&axis| (axis, radii)))
+            .unzip();
         let tally = |counts: &[u32]| match shape.variant {
             Variant::Cube => digamma_sum(counts),
-            Variant::Snug => counts.iter().map(|count| term(count.saturating_sub(1), groups.len())).sum(),
+            Variant::Snug => {
+                counts.iter().map(|count| term(count.saturating_sub(1), groups.len())).sum()
+            }
         };
         Ok(match axes[..] {
             [] => n as f64 * digamma(&DIGAMMAS, n as u32),
             [axis] => line::counts(job, axis, radii[0], tally)?.iter().sum(),
-            _ => job.map(boxes::counts(job, &axes, &radii)?.chunks(1 << 14), |counts| Ok(tally(counts)))?.iter().sum(),
+            _ => job
+                .map(boxes::counts(job, &axes, &radii)?.chunks(1 << 14), |counts| {
+                    Ok(tally(counts))
+                })?
+                .iter()
+                .sum(),
         })
     }
 }

@@ -89,7 +89,13 @@ impl Line {
     }
 
     /// For each centre, the positions `low..high` of the values with `|value - centre| < radius`.
-    pub(super) fn intervals(&self, centres: &[f64], radii: &[f64], low: &mut [u32], high: &mut [u32]) {
+    pub(super) fn intervals(
+        &self,
+        centres: &[f64],
+        radii: &[f64],
+        low: &mut [u32],
+        high: &mut [u32],
+    ) {
         let buckets = self.buckets.get_or_init(|| Buckets::new(&self.values, 0, 0));
         dispatch!(simd::level(), simd => intervals(simd, &self.values, buckets, centres, radii, low, high));
     }
@@ -119,9 +125,15 @@ fn intervals<S: Simd>(
         }
         for (side, starts) in [&mut *low, &mut *high].into_iter().enumerate() {
             if buckets.finer.is_empty() {
-                starts.iter_mut().zip(&slots[side]).for_each(|(start, &slot)| *start = buckets.starts[slot as usize]);
+                starts
+                    .iter_mut()
+                    .zip(&slots[side])
+                    .for_each(|(start, &slot)| *start = buckets.starts[slot as usize]);
             } else {
-                starts.iter_mut().zip(&targets[side]).for_each(|(start, &target)| *start = buckets.before(target));
+                starts
+                    .iter_mut()
+                    .zip(&targets[side])
+                    .for_each(|(start, &target)| *start = buckets.before(target));
             }
         }
         for (((&centre, &radius), low), high) in centres.iter().zip(radii).zip(low).zip(high) {
@@ -134,7 +146,13 @@ fn intervals<S: Simd>(
 /// The first position from `start` on where `value - centre` is above the limit, or unless `STRICT`,
 /// equal to it.
 #[inline(always)]
-pub(super) fn first_beyond<S: Simd, const STRICT: bool>(simd: S, values: &[f64], start: u32, centre: f64, limit: f64) -> u32 {
+pub(super) fn first_beyond<S: Simd, const STRICT: bool>(
+    simd: S,
+    values: &[f64],
+    start: u32,
+    centre: f64,
+    limit: f64,
+) -> u32 {
     let mut at = start as usize;
     while let Some(window) = values.get(at..at + 8) {
         let gaps = f64x8::from_slice(simd, window) - centre;
@@ -151,12 +169,21 @@ pub(super) fn first_beyond<S: Simd, const STRICT: bool>(simd: S, values: &[f64],
 }
 
 /// The k nearest values are a window, which only moves up as the query does.
-pub(super) fn radii(job: &Job, points: &Axis, queries: &Axis, k: usize, found: &ByRow) -> Result<()> {
+pub(super) fn radii(
+    job: &Job,
+    points: &Axis,
+    queries: &Axis,
+    k: usize,
+    found: &ByRow,
+) -> Result<()> {
     let values = points.line.values();
     job.map(chunks(queries.len(), 1 << 14), |range| {
-        let (centres, rows) = (&queries.line.values()[range.clone()], &queries.order[range.clone()]);
+        let (centres, rows) =
+            (&queries.line.values()[range.clone()], &queries.order[range.clone()]);
         if k <= 8 && std::ptr::eq(points, queries) {
-            range.zip(rows).for_each(|(position, &row)| found.set(row, own_radius(values, position, k)));
+            range
+                .zip(rows)
+                .for_each(|(position, &row)| found.set(row, own_radius(values, position, k)));
             return Ok(());
         }
         let mut start = values.partition_point(|&value| value < centres[0]).saturating_sub(k);
@@ -176,7 +203,8 @@ pub(super) fn radii(job: &Job, points: &Axis, queries: &Axis, k: usize, found: &
 fn own_radius(values: &[f64], position: usize, k: usize) -> f64 {
     let centre = values[position];
     let around = &values[position.saturating_sub(k - 1)..values.len().min(position + k)];
-    let reach = around.iter().zip(&around[k - 1..]).map(|(low, high)| larger(centre - low, high - centre));
+    let reach =
+        around.iter().zip(&around[k - 1..]).map(|(low, high)| larger(centre - low, high - centre));
     reach.fold(f64::INFINITY, smaller)
 }
 
@@ -199,7 +227,8 @@ pub(super) fn counts<T: Send>(
     tally: impl Fn(&[u32]) -> T + Sync,
 ) -> Result<Vec<T>> {
     const GROUP: usize = 4096;
-    let scratch = || (vec![0.0; GROUP.min(axis.len())], [0, 1].map(|_| vec![0; GROUP.min(axis.len())]));
+    let scratch =
+        || (vec![0.0; GROUP.min(axis.len())], [0, 1].map(|_| vec![0; GROUP.min(axis.len())]));
     job.map_with(chunks(axis.len(), GROUP), scratch, |(reach, [low, high]), range| {
         let (centres, rows) = (&axis.line.values()[range.clone()], &axis.order[range]);
         reach.iter_mut().zip(rows).for_each(|(reach, &row)| *reach = radii[row as usize]);

@@ -2,7 +2,7 @@
 //!
 //! Every coordinate comes sorted, as an [`Axis`]. The search then depends on the dimension:
 //!
-//! | job | one axis | a few | many, or a large k |
+//! | job | one axis | up to five | more, or k above 12 |
 //! |---|---|---|---|
 //! | distance to the k-th neighbour | a sliding window (`line`) | `strips`, or a k-d `tree` | `wide` |
 //! | points within that distance | a bucket table (`line`) | bit sets (`boxes`) | `boxes` |
@@ -40,7 +40,9 @@ pub fn radii(job: &Job, points: &[&Axis], queries: Option<&[&Axis]>, k: usize) -
     let found = ByRow::new(queries.unwrap_or(points)[0].len());
     match points {
         [axis] => line::radii(job, axis, queries.unwrap_or(points)[0], k + own, &found)?,
-        [x, y] if queries.is_none() && strips::suit(points, k) => strips::radii(job, x, y, k, &found)?,
+        [x, y] if queries.is_none() && strips::suit(points, k) => {
+            strips::radii(job, x, y, k, &found)?
+        }
         _ if tree::suits(points.len(), k) => tree::radii(job, points, queries, k, &found)?,
         _ => wide::radii(job, points, queries, k + own, &found)?,
     }

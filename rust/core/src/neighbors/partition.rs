@@ -75,15 +75,21 @@ impl<'a> Partition<'a> {
             let list: Vec<u32> = axis.order.iter().map(|&row| ids[row as usize]).collect();
             Ok((invert(&list), list))
         };
-        let (positions, mut lists): (Vec<_>, Vec<_>) = job.map(&axes[1..], listed)?.into_iter().unzip();
+        let (positions, mut lists): (Vec<_>, Vec<_>) =
+            job.map(&axes[1..], listed)?.into_iter().unzip();
         lists.insert(0, (0..n as u32).collect());
 
         let values = axes.iter().map(|axis| axis.line.values()).collect();
         let cutter = Cutter { values, positions: &positions, shape };
-        let whole = Region { lists: lists.iter_mut().map(|list| &mut list[..]).collect(), offset: 0, depth: 0 };
+        let whole = Region {
+            lists: lists.iter_mut().map(|list| &mut list[..]).collect(),
+            offset: 0,
+            depth: 0,
+        };
         let (mut regions, mut runs) = (vec![whole], Vec::new());
         while !regions.is_empty() {
-            let divided = job.map_with(regions, Vec::new, |spare, region| Ok(cutter.divide(region, spare)))?;
+            let divided =
+                job.map_with(regions, Vec::new, |spare, region| Ok(cutter.divide(region, spare)))?;
             regions = Vec::new();
             for (cuts, halves) in divided {
                 runs.extend((!cuts.is_empty()).then_some(cuts));
@@ -92,7 +98,8 @@ impl<'a> Partition<'a> {
         }
         runs.sort_unstable_by_key(|cuts| cuts[0].at);
         let cuts = runs.concat();
-        let starts = [0].into_iter().chain(cuts.iter().map(|cut| cut.at)).chain([n as u32]).collect();
+        let starts =
+            [0].into_iter().chain(cuts.iter().map(|cut| cut.at)).chain([n as u32]).collect();
         let (forks, root) = link(&cuts);
         Ok(Self { axes, lists, positions, starts, forks, root })
     }
@@ -133,7 +140,8 @@ impl<'a> Partition<'a> {
         let mut node = self.root as usize;
         while node % 2 == 1 {
             let fork = &self.forks[node / 2];
-            node = fork.children[usize::from(coordinate(fork.axis as usize) >= fork.value)] as usize;
+            node =
+                fork.children[usize::from(coordinate(fork.axis as usize) >= fork.value)] as usize;
         }
         node / 2
     }
@@ -165,7 +173,11 @@ fn link(cuts: &[Cut]) -> (Vec<Fork>, u32) {
 
 impl Cutter<'_> {
     /// Divides a small region fully, or a large one once, leaving its halves to other tasks.
-    fn divide<'l>(&self, region: Region<'l>, spare: &mut Vec<u32>) -> (Vec<Cut>, Option<[Region<'l>; 2]>) {
+    fn divide<'l>(
+        &self,
+        region: Region<'l>,
+        spare: &mut Vec<u32>,
+    ) -> (Vec<Cut>, Option<[Region<'l>; 2]>) {
         let Region { mut lists, offset, depth } = region;
         let len = lists[0].len();
         spare.resize(spare.len().max(len), 0);
@@ -185,7 +197,14 @@ impl Cutter<'_> {
         (cuts, halves)
     }
 
-    fn divide_fully(&self, lists: &mut [&mut [u32]], range: Range<usize>, depth: u16, spare: &mut [u32], cuts: &mut Vec<Cut>) {
+    fn divide_fully(
+        &self,
+        lists: &mut [&mut [u32]],
+        range: Range<usize>,
+        depth: u16,
+        spare: &mut [u32],
+        cuts: &mut Vec<Cut>,
+    ) {
         if range.len() > self.shape.cell {
             let cut = self.cut(lists, range.clone(), depth, spare);
             self.divide_fully(lists, range.start..cut.at as usize, depth + 1, spare, cuts);
@@ -196,8 +215,15 @@ impl Cutter<'_> {
 
     /// Cuts a range of the lists across its widest axis.
     #[inline(always)]
-    fn cut(&self, lists: &mut [&mut [u32]], range: Range<usize>, depth: u16, spare: &mut [u32]) -> Cut {
-        let value = |axis: usize, id| self.values[axis][position(self.positions, axis, id) as usize];
+    fn cut(
+        &self,
+        lists: &mut [&mut [u32]],
+        range: Range<usize>,
+        depth: u16,
+        spare: &mut [u32],
+    ) -> Cut {
+        let value =
+            |axis: usize, id| self.values[axis][position(self.positions, axis, id) as usize];
         let (mut axis, mut widest) = (0, -1.0);
         for (index, list) in lists.iter().enumerate() {
             let width = value(index, list[range.end - 1]) - value(index, list[range.start]);
@@ -216,7 +242,8 @@ impl Cutter<'_> {
             let unit = if len > 2 * cell { 2 * cell } else { cell }.ilog2();
             count = ((count + (1 << unit) / 2) >> unit).clamp(1, (len - 1) >> unit) << unit;
         }
-        let (first_upper, cut_value) = (position(self.positions, axis, list[count]), value(axis, list[count]));
+        let (first_upper, cut_value) =
+            (position(self.positions, axis, list[count]), value(axis, list[count]));
         for (index, list) in lists.iter_mut().enumerate() {
             let list = &mut list[range.clone()];
             if index == axis {

@@ -19,21 +19,25 @@ const MARGIN: usize = 2 * LANES;
 /// A strip's width, in typical radii.
 const WIDTH: f64 = 3.0;
 
-/// Whether no stretch of either axis is much denser than another, away from the tails.
+/// The number of points in a strip.
+fn width(n: usize, k: usize) -> usize {
+    ((WIDTH * ((n * k) as f64 / 4.0).sqrt()) as usize).next_multiple_of(LANES)
+}
+
+/// Whether no five strips' worth of either axis is far denser than another, away from the tails.
 pub fn suit(axes: &[&Axis], k: usize) -> bool {
-    const PARTS: usize = 64;
-    let n = axes[0].len();
     if axes.len() != 2 || k > MOST {
         return false;
     }
+    let n = axes[0].len();
+    let parts = n / (5 * width(n, k));
     let spans = axes.iter().flat_map(|axis| {
-        let quantile = |part: usize| axis.line.values()[part * n / PARTS];
-        (1..PARTS - 1).map(move |part| quantile(part + 1) - quantile(part))
+        let quantile = move |part: usize| axis.line.values()[part * n / parts];
+        (2..parts).map(move |part| quantile(part) - quantile(part - 1))
     });
-    n < 8 * PARTS || {
-        let (least, most) = spans.fold((FAR, 0.0), |(least, most), span| (smaller(least, span), larger(most, span)));
-        most < 32.0 * least
-    }
+    let (least, most) =
+        spans.fold((FAR, 0.0), |(least, most), span| (smaller(least, span), larger(most, span)));
+    most / 64.0 < least
 }
 
 struct Strips<'a> {
@@ -50,14 +54,17 @@ struct Strips<'a> {
 impl<'a> Strips<'a> {
     fn new(job: &Job, x: &'a Axis, y: &Axis, k: usize) -> Result<Self> {
         let (n, sorted) = (x.len(), x.line.values());
-        let width = ((WIDTH * ((n * k) as f64 / 4.0).sqrt()) as usize).next_multiple_of(LANES);
+        let width = width(n, k);
         let (count, stride) = (n.div_ceil(width), width + 2 * MARGIN);
         let [mut xs, mut ys] = [0, 1].map(|_| vec![0.0; count * stride]);
         let mut rows = vec![0; count * stride];
 
         let (x_positions, mut by_y) = (x.positions(), vec![0; n]);
         job.map(by_y.chunks_mut(1 << 15).zip(y.order.chunks(1 << 15)), |(positions, rows)| {
-            positions.iter_mut().zip(rows).for_each(|(position, &row)| *position = x_positions[row as usize]);
+            positions
+                .iter_mut()
+                .zip(rows)
+                .for_each(|(position, &row)| *position = x_positions[row as usize]);
             Ok(())
         })?;
         let mut next: Vec<_> = (0..count).map(|strip| strip * stride + MARGIN).collect();
@@ -107,7 +114,13 @@ pub fn radii(job: &Job, x: &Axis, y: &Axis, k: usize, found: &ByRow) -> Result<(
 }
 
 #[simd]
-fn search<S: Simd, const K: usize>(simd: S, strips: &Strips, strip: usize, k: usize, radii: &mut [f64]) {
+fn search<S: Simd, const K: usize>(
+    simd: S,
+    strips: &Strips,
+    strip: usize,
+    k: usize,
+    radii: &mut [f64],
+) {
     let Strips { width, sorted, .. } = *strips;
     let (xs, ys) = (&strips.xs[strips.slots(strip)], &strips.ys[strips.slots(strip)]);
     let last_point = MARGIN + width.min(sorted.len() - strip * width) - 1;
@@ -153,7 +166,13 @@ fn search<S: Simd, const K: usize>(simd: S, strips: &Strips, strip: usize, k: us
 
 /// Offers each lane the next four points on from `at`. Returns the last place, and its rise in y.
 #[inline(always)]
-fn walk<S: Simd, const K: usize>(simd: S, pack: &mut Pack<S, 2, K>, [xs, ys]: [&[f64]; 2], at: usize, step: isize) -> (usize, f64x8<S>) {
+fn walk<S: Simd, const K: usize>(
+    simd: S,
+    pack: &mut Pack<S, 2, K>,
+    [xs, ys]: [&[f64]; 2],
+    at: usize,
+    step: isize,
+) -> (usize, f64x8<S>) {
     let [x, y] = pack.coordinates;
     let first = if step < 0 { at - 4 } else { at + 1 };
     let (xs, ys) = (&xs[first..][..LANES + 3], &ys[first..][..LANES + 3]);
@@ -166,7 +185,11 @@ fn walk<S: Simd, const K: usize>(simd: S, pack: &mut Pack<S, 2, K>, [xs, ys]: [&
 }
 
 #[inline(always)]
-fn scan<S: Simd, const K: usize, const LEN: usize>(pack: &mut Pack<S, 2, K>, [xs, ys]: [&[f64]; 2], start: usize) {
+fn scan<S: Simd, const K: usize, const LEN: usize>(
+    pack: &mut Pack<S, 2, K>,
+    [xs, ys]: [&[f64]; 2],
+    start: usize,
+) {
     for (&x, &y) in xs[start..][..LEN].iter().zip(&ys[start..][..LEN]) {
         pack.offer(pack.distances([x, y]));
     }
@@ -175,7 +198,14 @@ fn scan<S: Simd, const K: usize, const LEN: usize>(pack: &mut Pack<S, 2, K>, [xs
 /// Scans a strip outwards from the slots `low..high`, while a point could be in reach. No point of
 /// the strip is nearer than `across`.
 #[inline(always)]
-fn extend<S: Simd, const K: usize>(simd: S, pack: &mut Pack<S, 2, K>, [xs, ys]: [&[f64]; 2], across: f64x8<S>, mut low: usize, mut high: usize) {
+fn extend<S: Simd, const K: usize>(
+    simd: S,
+    pack: &mut Pack<S, 2, K>,
+    [xs, ys]: [&[f64]; 2],
+    across: f64x8<S>,
+    mut low: usize,
+    mut high: usize,
+) {
     let y = pack.coordinates[1];
     while pack.reaches(across.max(y - ys[low - 1])) {
         low -= 4;

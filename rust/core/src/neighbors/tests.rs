@@ -18,7 +18,9 @@ fn sample(seed: u64, n: usize, dimensions: usize) -> Vec<Vec<f64>> {
     let column = |axis: u64| {
         // The first seeds take one shape for all axes, and later ones a mix.
         let shape = SHAPES[if seed < 6 { seed } else { scramble(seed + axis) % 6 } as usize];
-        let draw = |row| scramble(scramble(seed << 32 | n as u64) ^ axis << 32 ^ row) as f64 / u64::MAX as f64;
+        let draw = |row| {
+            scramble(scramble(seed << 32 | n as u64) ^ axis << 32 ^ row) as f64 / u64::MAX as f64
+        };
         (0..n as u64).map(|row| shape(draw(row))).collect()
     };
     (0..dimensions as u64).map(column).collect()
@@ -27,7 +29,10 @@ fn sample(seed: u64, n: usize, dimensions: usize) -> Vec<Vec<f64>> {
 fn axes(job: &Job, columns: &[Vec<f64>]) -> Vec<Axis> {
     let axis = |column: &Vec<f64>| {
         let order = Ranks::new(job, &&column[..]).unwrap().order;
-        Axis::new(Arc::new(Line::new(order.iter().map(|&row| column[row as usize]).collect())), order)
+        Axis::new(
+            Arc::new(Line::new(order.iter().map(|&row| column[row as usize]).collect())),
+            order,
+        )
     };
     columns.iter().map(axis).collect()
 }
@@ -35,7 +40,10 @@ fn axes(job: &Job, columns: &[Vec<f64>]) -> Vec<Axis> {
 fn distances(points: &[Vec<f64>], queries: &[Vec<f64>], query: usize) -> Vec<f64> {
     let mut distances = vec![0.0f64; points[0].len()];
     for (points, queries) in points.iter().zip(queries) {
-        distances.iter_mut().zip(points).for_each(|(d, point)| *d = d.max((point - queries[query]).abs()));
+        distances
+            .iter_mut()
+            .zip(points)
+            .for_each(|(d, point)| *d = d.max((point - queries[query]).abs()));
     }
     distances
 }
@@ -47,20 +55,35 @@ fn nth(mut distances: Vec<f64>, index: usize) -> f64 {
 #[test]
 fn searches_agree_with_brute_force() {
     let job = &Job::new().unwrap();
-    let cases = [(1, 4), (1, 30), (2, 1), (2, 4), (2, 300), (3, 7), (4, 12), (5, 3), (3, 13), (9, 4), (14, 20)];
+    let cases = [
+        (1, 4),
+        (1, 30),
+        (2, 1),
+        (2, 4),
+        (2, 300),
+        (3, 7),
+        (4, 12),
+        (5, 3),
+        (3, 13),
+        (9, 4),
+        (14, 20),
+    ];
     for (seed, (dimensions, k)) in (0..9).flat_map(|seed| cases.map(|case| (seed, case))) {
-        for n in [k + 1, k + 40, 1100 + 1100 * usize::from(dimensions == 2 && k < 5)] {
+        for n in [k + 1, k + 40, if (dimensions, k) == (2, 1) { 2500 } else { 1100 }] {
             let context = format!("seed {seed}, n {n}, {dimensions} dimensions, k {k}");
             let (points, others) = (sample(seed, n, dimensions), sample(seed, 77, dimensions));
             let (sorted, sorted_others) = (axes(job, &points), axes(job, &others));
-            let (sorted, sorted_others): (Vec<_>, Vec<_>) = (sorted.iter().collect(), sorted_others.iter().collect());
+            let (sorted, sorted_others): (Vec<_>, Vec<_>) =
+                (sorted.iter().collect(), sorted_others.iter().collect());
 
             let across = radii(job, &sorted, Some(&sorted_others), k).unwrap();
-            let expected: Vec<_> = (0..77).map(|q| nth(distances(&points, &others, q), k - 1)).collect();
+            let expected: Vec<_> =
+                (0..77).map(|q| nth(distances(&points, &others, q), k - 1)).collect();
             assert_eq!(across, expected, "{context}");
 
             let own = radii(job, &sorted, None, k).unwrap();
-            let wider: Vec<_> = own.iter().enumerate().map(|(i, r)| r * (1 + i % 3) as f64).collect();
+            let wider: Vec<_> =
+                own.iter().enumerate().map(|(i, r)| r * (1 + i % 3) as f64).collect();
             let mut expected_counts = Vec::new();
             for (row, &radius) in own.iter().enumerate() {
                 let distances = distances(&points, &points, row);

@@ -21,7 +21,13 @@ pub fn suits(dimensions: usize, k: usize) -> bool {
     dimensions <= 5 && k <= MOST
 }
 
-pub fn radii(job: &Job, points: &[&Axis], queries: Option<&[&Axis]>, k: usize, found: &ByRow) -> Result<()> {
+pub fn radii(
+    job: &Job,
+    points: &[&Axis],
+    queries: Option<&[&Axis]>,
+    k: usize,
+    found: &ByRow,
+) -> Result<()> {
     let search = match points.len() {
         2 => search::<2>,
         3 => search::<3>,
@@ -64,9 +70,11 @@ impl<'a, const D: usize> Tree<'a, D> {
         let cells = partition.cells();
         let mut leaves = vec![[[0.0; LANES]; D]; cells];
         let [mut low, mut high] = [0, 1].map(|_| from_fn(|_| vec![0.0; cells + GROUP]));
-        let [mut lows, mut highs] = [&mut low, &mut high].map(|ends: &mut [Vec<f64>; D]| ends.each_mut().map(|end| end.chunks_mut(CHUNK)));
+        let [mut lows, mut highs] = [&mut low, &mut high]
+            .map(|ends: &mut [Vec<f64>; D]| ends.each_mut().map(|end| end.chunks_mut(CHUNK)));
         let parts = leaves.chunks_mut(CHUNK).enumerate().map(|(chunk, leaves)| {
-            let ends = [&mut lows, &mut highs].map(|ends| ends.each_mut().map(|end| end.next().expect("one for each leaf")));
+            let ends = [&mut lows, &mut highs]
+                .map(|ends| ends.each_mut().map(|end| end.next().expect("one for each leaf")));
             (chunk * CHUNK, leaves, ends)
         });
         job.map(parts, |(first, leaves, [low, high])| {
@@ -83,7 +91,8 @@ impl<'a, const D: usize> Tree<'a, D> {
             }
             Ok(())
         })?;
-        let mut tree = Self { partition, leaves, low, high, nodes: Vec::new(), group_of: vec![0; cells] };
+        let mut tree =
+            Self { partition, leaves, low, high, nodes: Vec::new(), group_of: vec![0; cells] };
         tree.add_node(tree.partition.root, 0..cells as u32);
         Ok(tree)
     }
@@ -94,8 +103,10 @@ impl<'a, const D: usize> Tree<'a, D> {
         let (mut fork, low, high) = (Fork::default(), &self.low, &self.high);
         let (low, high) = if leaves.len() <= GROUP {
             self.group_of[range.clone()].fill(self.nodes.len() as u32);
-            let least = |axis: usize| low[axis][range.clone()].iter().fold(FAR, |a, &b| smaller(a, b));
-            let most = |axis: usize| high[axis][range.clone()].iter().fold(-FAR, |a, &b| larger(a, b));
+            let least =
+                |axis: usize| low[axis][range.clone()].iter().fold(FAR, |a, &b| smaller(a, b));
+            let most =
+                |axis: usize| high[axis][range.clone()].iter().fold(-FAR, |a, &b| larger(a, b));
             (from_fn(least), from_fn(most))
         } else {
             fork = self.partition.forks[node as usize / 2];
@@ -108,7 +119,10 @@ impl<'a, const D: usize> Tree<'a, D> {
                 (child.parent, child.sibling) = (parent, sibling);
                 child.clone()
             });
-            (from_fn(|axis| smaller(a.low[axis], b.low[axis])), from_fn(|axis| larger(a.high[axis], b.high[axis])))
+            (
+                from_fn(|axis| smaller(a.low[axis], b.low[axis])),
+                from_fn(|axis| larger(a.high[axis], b.high[axis])),
+            )
         };
         self.nodes.push(Node { low, high, parent: 0, sibling: 0, leaves, fork });
         self.nodes.len() as u32 - 1
@@ -120,7 +134,13 @@ impl<'a, const D: usize> Tree<'a, D> {
     }
 }
 
-fn search<const D: usize>(job: &Job, points: &[&Axis], queries: Option<&[&Axis]>, k: usize, found: &ByRow) -> Result<()> {
+fn search<const D: usize>(
+    job: &Job,
+    points: &[&Axis],
+    queries: Option<&[&Axis]>,
+    k: usize,
+    found: &ByRow,
+) -> Result<()> {
     let tree = Tree::<D>::new(job, points)?;
     let other = queries.map(|axes| Tree::<D>::new(job, axes)).transpose()?;
     let queries = other.as_ref().unwrap_or(&tree);
@@ -159,14 +179,23 @@ impl<S: Simd, const D: usize, const K: usize> Pack<S, D, K> {
 
     /// Scans the leaves of a group that are in reach of the pack's box, except those in `seen`.
     #[inline(always)]
-    fn scan_group(&mut self, simd: S, tree: &Tree<D>, group: &Node<D>, [low, high]: [[f64; D]; 2], seen: u64) {
+    fn scan_group(
+        &mut self,
+        simd: S,
+        tree: &Tree<D>,
+        group: &Node<D>,
+        [low, high]: [[f64; D]; 2],
+        seen: u64,
+    ) {
         let (first, radius) = (group.leaves.start as usize, self.radii().reduce_max());
         let mut near = 0;
         for part in (0..GROUP).step_by(8) {
             let mut gap = f64x8::splat(simd, 0.0);
             for axis in 0..D {
-                let above = f64x8::from_slice(simd, &tree.low[axis][first + part..][..8]) - high[axis];
-                let below = f64x8::splat(simd, low[axis]) - f64x8::from_slice(simd, &tree.high[axis][first + part..][..8]);
+                let above =
+                    f64x8::from_slice(simd, &tree.low[axis][first + part..][..8]) - high[axis];
+                let below = f64x8::splat(simd, low[axis])
+                    - f64x8::from_slice(simd, &tree.high[axis][first + part..][..8]);
                 gap = gap.max(above.max(below));
             }
             near |= gap.simd_lt(radius).to_bitmask() << part;
@@ -176,7 +205,8 @@ impl<S: Simd, const D: usize, const K: usize> Pack<S, D, K> {
         let mut reached = 0;
         while near != 0 {
             let index = near.trailing_zeros();
-            reached |= u64::from(self.reaches_box(simd, tree.bounds(first + index as usize))) << index;
+            reached |=
+                u64::from(self.reaches_box(simd, tree.bounds(first + index as usize))) << index;
             near &= near - 1;
         }
         while reached != 0 {
@@ -198,12 +228,14 @@ fn search_leaves<S: Simd, const D: usize, const K: usize>(
     k: usize,
     found: &ByRow,
 ) {
-    let not_itself: [[f64; LANES]; LANES] = from_fn(|i| from_fn(|j| if i == j { FAR } else { 0.0 }));
+    let not_itself: [[f64; LANES]; LANES] =
+        from_fn(|i| from_fn(|j| if i == j { FAR } else { 0.0 }));
     let mut pending: Vec<u32> = Vec::with_capacity(128);
     for leaf in leaves {
         let bounds = queries.bounds(leaf);
         let centre: [f64; D] = from_fn(|axis| (bounds[0][axis] + bounds[1][axis]) / 2.0);
-        let mut pack = Pack::<S, D, K>::new(simd, from_fn(|axis| &queries.leaves[leaf][axis][..]), k);
+        let mut pack =
+            Pack::<S, D, K>::new(simd, from_fn(|axis| &queries.leaves[leaf][axis][..]), k);
 
         // The nearest leaf and the one beside it come first, to bound the radii.
         let own = std::ptr::eq(tree, queries);
@@ -211,8 +243,13 @@ fn search_leaves<S: Simd, const D: usize, const K: usize>(
         let mut ancestor = tree.group_of[home] as usize;
         let group = &tree.nodes[ancestor];
         let (first, place) = (group.leaves.start as usize, home - group.leaves.start as usize);
-        let beside = if place ^ 1 < group.leaves.len() { place ^ 1 } else { place.saturating_sub(1) };
-        pack.scan(simd, &tree.leaves[home], Some(if own { &not_itself } else { &[[0.0; LANES]; LANES] }));
+        let beside =
+            if place ^ 1 < group.leaves.len() { place ^ 1 } else { place.saturating_sub(1) };
+        pack.scan(
+            simd,
+            &tree.leaves[home],
+            Some(if own { &not_itself } else { &[[0.0; LANES]; LANES] }),
+        );
         if beside != place {
             pack.scan(simd, &tree.leaves[first + beside], None);
         }

@@ -79,7 +79,13 @@ fn coordinates(job: &Job, partition: &Partition) -> Result<Vec<Vec<Coordinates>>
 }
 
 /// The distance to each query's k-th nearest point. Without `queries`, a point counts itself.
-pub fn radii(job: &Job, points: &[&Axis], queries: Option<&[&Axis]>, k: usize, found: &ByRow) -> Result<()> {
+pub fn radii(
+    job: &Job,
+    points: &[&Axis],
+    queries: Option<&[&Axis]>,
+    k: usize,
+    found: &ByRow,
+) -> Result<()> {
     let blocks = Blocks::new(job, points)?;
     let coordinates = coordinates(job, &blocks.partition)?;
     let other = queries.map(|axes| Partition::new(job, axes, SHAPE)).transpose()?;
@@ -141,7 +147,13 @@ fn distance(query: &[f64], block: &[Coordinates], slot: usize) -> f64 {
 
 /// Offers the distances from a query to the first `size` points of a block.
 #[simd]
-fn scan<S: Simd>(simd: S, query: &[f64], block: &[Coordinates], size: usize, smallest: &mut Smallest) {
+fn scan<S: Simd>(
+    simd: S,
+    query: &[f64],
+    block: &[Coordinates],
+    size: usize,
+    smallest: &mut Smallest,
+) {
     let mut distances = [0.0; BLOCK];
     let distances = &mut distances[..size.next_multiple_of(32)];
     let mut least = [f64x8::splat(simd, f64::INFINITY); 2];
@@ -152,7 +164,9 @@ fn scan<S: Simd>(simd: S, query: &[f64], block: &[Coordinates], size: usize, sma
                 *widest = widest.max((f64x8::from_slice(simd, values) - centre).abs());
             }
         }
-        for (index, (widest, distances)) in widest.iter().zip(distances.chunks_exact_mut(8)).enumerate() {
+        for (index, (widest, distances)) in
+            widest.iter().zip(distances.chunks_exact_mut(8)).enumerate()
+        {
             widest.store_slice(distances);
             least[index % 2] = least[index % 2].min(*widest);
         }
@@ -164,7 +178,8 @@ fn scan<S: Simd>(simd: S, query: &[f64], block: &[Coordinates], size: usize, sma
         least[0].store_slice(&mut minima[..8]);
         least[1].store_slice(&mut minima[8..]);
         for minimum in minima {
-            let at_most = least[0].simd_le(minimum).to_bitmask() | least[1].simd_le(minimum).to_bitmask() << 8;
+            let at_most = least[0].simd_le(minimum).to_bitmask()
+                | least[1].simd_le(minimum).to_bitmask() << 8;
             let enough = at_most.count_ones() as usize >= smallest.k;
             limit = std::hint::select_unpredictable(enough & (minimum < limit), minimum, limit);
         }
@@ -183,7 +198,12 @@ fn scan<S: Simd>(simd: S, query: &[f64], block: &[Coordinates], size: usize, sma
 
 /// For each variable, which is a range of the axes, and each row: the variable's largest distance
 /// to the points within the row's radius, that radius included.
-pub fn extents(job: &Job, axes: &[&Axis], variables: &[Range<usize>], radii: &[f64]) -> Result<Vec<Vec<f64>>> {
+pub fn extents(
+    job: &Job,
+    axes: &[&Axis],
+    variables: &[Range<usize>],
+    radii: &[f64],
+) -> Result<Vec<Vec<f64>>> {
     let blocks = Blocks::new(job, axes)?;
     let partition = &blocks.partition;
     let coordinates = coordinates(job, partition)?;
@@ -193,23 +213,35 @@ pub fn extents(job: &Job, axes: &[&Axis], variables: &[Range<usize>], radii: &[f
         let radius = |_, index: usize| radii[partition.row(ids[index]) as usize].next_up();
         let mut widest = vec![0.0; ids.len() * variables.len()];
         let mut query = vec![0.0; axes.len()];
-        blocks.visit(job, &Boxes::new(axes, partition, ids, radius), &mut |block, indices, members| {
-            for (&index, members) in indices.iter().zip(members) {
-                let widest = &mut widest[index as usize * variables.len()..];
-                let mut loaded = false;
-                members.for_each(|slot| {
-                    if !std::mem::replace(&mut loaded, true) {
-                        (0..axes.len()).for_each(|a| query[a] = partition.value(a, ids[index as usize]));
-                    }
-                    for (widest, axes) in widest.iter_mut().zip(variables) {
-                        let gap = distance(&query[axes.clone()], &coordinates[block][axes.clone()], slot);
-                        *widest = larger(*widest, gap);
-                    }
-                });
-            }
-        })?;
+        blocks.visit(
+            job,
+            &Boxes::new(axes, partition, ids, radius),
+            &mut |block, indices, members| {
+                for (&index, members) in indices.iter().zip(members) {
+                    let widest = &mut widest[index as usize * variables.len()..];
+                    let mut loaded = false;
+                    members.for_each(|slot| {
+                        if !std::mem::replace(&mut loaded, true) {
+                            (0..axes.len())
+                                .for_each(|a| query[a] = partition.value(a, ids[index as usize]));
+                        }
+                        for (widest, axes) in widest.iter_mut().zip(variables) {
+                            let gap = distance(
+                                &query[axes.clone()],
+                                &coordinates[block][axes.clone()],
+                                slot,
+                            );
+                            *widest = larger(*widest, gap);
+                        }
+                    });
+                }
+            },
+        )?;
         for (&id, widest) in ids.iter().zip(widest.chunks(variables.len())) {
-            found.iter().zip(widest).for_each(|(found, &extent)| found.set(partition.row(id), extent));
+            found
+                .iter()
+                .zip(widest)
+                .for_each(|(found, &extent)| found.set(partition.row(id), extent));
         }
         Ok(())
     })?;
