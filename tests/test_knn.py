@@ -63,7 +63,7 @@ def test_renyi_dependence(d, rho, alpha):
     x, y = correlated(10_000, d, rho)
     per_pair = -np.log1p(-(rho**2)) / 2 - np.log1p(-(((1 - alpha) * rho) ** 2)) / (2 * (alpha - 1))
     estimate = ix.mutual_info(x, y, alpha=alpha, method="knn")
-    assert estimate == pytest.approx(d * per_pair, abs=0.03 * d)
+    assert estimate == pytest.approx(d * per_pair, abs=0.03 + 0.015 * d)
     assert estimate == pytest.approx(ix.mutual_info(y, x, alpha=alpha, method="knn"), abs=1e-12)
 
 

@@ -12,7 +12,7 @@ import knn_oracle as oracle
 from infoxide import _native
 
 N = 700  # two blocks of the bit-set search, and a deep tree
-# The dimension and k select the strategy: a window in 1, a tree up to 5 with k <= 12, else bit sets.
+# Dimension and k select the strategy: a window, strips, a tree (to 5, k <= 12) or bit sets.
 SEARCHES = [(1, 4), (1, 20), (2, 1), (2, 4), (3, 9), (5, 4), (2, 40), (6, 4), (20, 3), (7, 300)]
 
 

@@ -57,9 +57,11 @@ pub fn argsort(job: &Job, column: &dyn Keys) -> Result<(Vec<u32>, Vec<bool>)> {
     }
 
     let splitters = Splitters::sample(column);
-    let starts = (0..n).step_by(4 * PIECE);
-    let chunks =
-        job.map(starts, |start| Ok(splitters.deal(column, start, n.min(start + 4 * PIECE))))?;
+    let (mut dealt_keys, mut dealt_rows) = (vec![0; n], vec![0; n]);
+    let parts = dealt_keys.chunks_mut(4 * PIECE).zip(dealt_rows.chunks_mut(4 * PIECE)).enumerate();
+    let chunks = job.map(parts, |(part, (keys, rows))| {
+        Ok(splitters.deal(column, part * 4 * PIECE, keys, rows))
+    })?;
     let (mut order_left, mut tied_left) = (&mut order[..], &mut tied[..]);
     let pieces = (0..splitters.0.len()).map(|piece| {
         let len = chunks.iter().map(|chunk| chunk.range(piece).len()).sum();
@@ -85,13 +87,13 @@ pub fn argsort(job: &Job, column: &dyn Keys) -> Result<(Vec<u32>, Vec<bool>)> {
 struct Splitters(Vec<u64>);
 
 /// Some consecutive rows, grouped by piece.
-struct Dealt {
-    keys: Vec<u64>,
-    rows: Vec<u32>,
+struct Dealt<'a> {
+    keys: &'a [u64],
+    rows: &'a [u32],
     starts: Vec<usize>,
 }
 
-impl Dealt {
+impl Dealt<'_> {
     fn range(&self, piece: usize) -> std::ops::Range<usize> {
         self.starts[piece]..self.starts[piece + 1]
     }
@@ -120,8 +122,14 @@ impl Splitters {
         Self(lowest)
     }
 
-    fn deal(&self, column: &dyn Keys, start: usize, end: usize) -> Dealt {
-        let mut keys = vec![0; end - start];
+    fn deal<'a>(
+        &self,
+        column: &dyn Keys,
+        start: usize,
+        dealt_keys: &'a mut [u64],
+        rows: &'a mut [u32],
+    ) -> Dealt<'a> {
+        let mut keys = vec![0; rows.len()];
         column.fill(start, &mut keys);
         // One halving step at a time over many keys, so that the steps of different keys overlap.
         let mut pieces = vec![0u16; keys.len()];
@@ -136,13 +144,12 @@ impl Splitters {
         pieces.iter().for_each(|&piece| starts[usize::from(piece) + 1] += 1);
         (1..starts.len()).for_each(|piece| starts[piece] += starts[piece - 1]);
         let mut next = starts.clone();
-        let mut dealt = Dealt { keys: vec![0; keys.len()], rows: vec![0; keys.len()], starts };
         for ((&piece, &key), row) in pieces.iter().zip(&keys).zip(start as u32..) {
             let at = &mut next[usize::from(piece)];
-            (dealt.keys[*at], dealt.rows[*at]) = (key, row);
+            (dealt_keys[*at], rows[*at]) = (key, row);
             *at += 1;
         }
-        dealt
+        Dealt { keys: dealt_keys, rows, starts }
     }
 }
 

@@ -9,6 +9,9 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 use super::{Ranks, scramble};
 use crate::{Job, Result};
 
+/// Copied rows show at this many levels or more. A point mass shows at one.
+const WITNESSES: usize = 10;
+
 /// Ascending values, and the row of each.
 pub struct Spread {
     pub sorted: Vec<f64>,
@@ -132,6 +135,9 @@ pub fn repeated_rows(columns: &[&Ranks]) -> usize {
     if columns.len() < 2 || ranks.levels() * 50 > n * 49 || coarse {
         return 0;
     }
+    if ranks.runs().filter(|run| run.len() > 1).nth(WITNESSES - 1).is_none() {
+        return 0;
+    }
     let mut rest = vec![0u64; n];
     for (_, column) in columns.iter().enumerate().filter(|&(i, _)| i != finest) {
         for (level, run) in column.runs().enumerate() {
@@ -159,7 +165,7 @@ pub fn repeated_rows(columns: &[&Ranks]) -> usize {
     let (observed, expected) = (within.rate(), across.rate());
     let noise = (expected * (1.0 - expected) / within.pairs.max(1) as f64).sqrt();
     let clearly = observed > 2.0 * expected || 1.0 - observed < 0.5 * (1.0 - expected);
-    if witnesses < 10 || !clearly || observed <= expected + 5.0 * noise {
+    if witnesses < WITNESSES || !clearly || observed <= expected + 5.0 * noise {
         return 0;
     }
     let copies_in = |run: std::ops::Range<usize>| {

@@ -113,10 +113,9 @@ impl Boxes {
         ids: &[u32],
         radius: impl Fn(usize, usize) -> f64,
     ) -> Self {
-        let (mut centres, mut radii) = (Vec::new(), Vec::new());
+        let mut radii = Vec::new();
         let intervals = |(axis, points): (usize, &&Axis)| {
-            centres.clear();
-            centres.extend(ids.iter().map(|&id| queries.value(axis, id)));
+            let centres = queries.values(axis, ids);
             radii.clear();
             radii.extend((0..ids.len()).map(|index| radius(axis, index)));
             // Padded to whole vectors with intervals that meet nothing.

@@ -169,14 +169,9 @@ pub(super) fn first_beyond<S: Simd, const STRICT: bool>(
 }
 
 /// The k nearest values are a window, which only moves up as the query does.
-pub(super) fn radii(
-    job: &Job,
-    points: &Axis,
-    queries: &Axis,
-    k: usize,
-    found: &ByRow,
-) -> Result<()> {
+pub(super) fn radii(job: &Job, points: &Axis, queries: &Axis, k: usize) -> Result<Vec<f64>> {
     let values = points.line.values();
+    let found = ByRow::new(queries.len());
     job.map(chunks(queries.len(), 1 << 14), |range| {
         let (centres, rows) =
             (&queries.line.values()[range.clone()], &queries.order[range.clone()]);
@@ -195,7 +190,7 @@ pub(super) fn radii(
         }
         Ok(())
     })?;
-    Ok(())
+    Ok(found.finish())
 }
 
 /// For a small k, trying every window around a point is quicker than branching to the best one.

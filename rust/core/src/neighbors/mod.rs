@@ -37,16 +37,12 @@ const FAR: f64 = f64::MAX / 4.0;
 pub fn radii(job: &Job, points: &[&Axis], queries: Option<&[&Axis]>, k: usize) -> Result<Vec<f64>> {
     let own = usize::from(queries.is_none());
     assert!(k > 0 && k + own <= points[0].len(), "too few points for k = {k}");
-    let found = ByRow::new(queries.unwrap_or(points)[0].len());
     match points {
-        [axis] => line::radii(job, axis, queries.unwrap_or(points)[0], k + own, &found)?,
-        [x, y] if queries.is_none() && strips::suit(points, k) => {
-            strips::radii(job, x, y, k, &found)?
-        }
-        _ if tree::suits(points.len(), k) => tree::radii(job, points, queries, k, &found)?,
-        _ => wide::radii(job, points, queries, k + own, &found)?,
+        [axis] => line::radii(job, axis, queries.unwrap_or(points)[0], k + own),
+        [x, y] if queries.is_none() && strips::suit(points, k) => strips::radii(job, x, y, k),
+        _ if tree::suits(points.len(), k) => tree::radii(job, points, queries, k),
+        _ => wide::radii(job, points, queries, k + own),
     }
-    Ok(found.finish())
 }
 
 /// One result for each row, which tasks write in whatever order they reach the rows.

@@ -104,6 +104,12 @@ impl<'a> Partition<'a> {
         Ok(Self { axes, lists, positions, starts, forks, root })
     }
 
+    /// Frees what only the positions and values on the later axes need.
+    pub fn keep_rows_only(&mut self) {
+        self.lists.truncate(1);
+        self.positions.clear();
+    }
+
     pub fn cells(&self) -> usize {
         self.starts.len() - 1
     }
@@ -127,6 +133,17 @@ impl<'a> Partition<'a> {
     #[inline(always)]
     pub fn value(&self, axis: usize, id: u32) -> f64 {
         self.axes[axis].line.values()[self.position(axis, id) as usize]
+    }
+
+    /// Many values in one tight loop, whose cache misses overlap.
+    pub fn values(&self, axis: usize, ids: &[u32]) -> Vec<f64> {
+        let values = self.axes[axis].line.values();
+        match axis.checked_sub(1).map(|index| &self.positions[index][..]) {
+            None => ids.iter().map(|&id| values[id as usize]).collect(),
+            Some(positions) => {
+                ids.iter().map(|&id| values[positions[id as usize] as usize]).collect()
+            }
+        }
     }
 
     #[inline(always)]

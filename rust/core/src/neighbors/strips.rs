@@ -96,8 +96,9 @@ impl<'a> Strips<'a> {
     }
 }
 
-pub fn radii(job: &Job, x: &Axis, y: &Axis, k: usize, found: &ByRow) -> Result<()> {
+pub fn radii(job: &Job, x: &Axis, y: &Axis, k: usize) -> Result<Vec<f64>> {
     let strips = Strips::new(job, x, y, k)?;
+    let found = ByRow::new(x.len());
     let scratch = || vec![0.0; strips.width];
     job.map_with(chunks(x.len(), strips.width).enumerate(), scratch, |radii, (strip, range)| {
         let lanes = &mut radii[..range.len().next_multiple_of(LANES)];
@@ -110,7 +111,7 @@ pub fn radii(job: &Job, x: &Axis, y: &Axis, k: usize, found: &ByRow) -> Result<(
         rows.iter().zip(&*radii).for_each(|(&row, &radius)| found.set(row, radius));
         Ok(())
     })?;
-    Ok(())
+    Ok(found.finish())
 }
 
 #[simd]

@@ -21,20 +21,14 @@ pub fn suits(dimensions: usize, k: usize) -> bool {
     dimensions <= 5 && k <= MOST
 }
 
-pub fn radii(
-    job: &Job,
-    points: &[&Axis],
-    queries: Option<&[&Axis]>,
-    k: usize,
-    found: &ByRow,
-) -> Result<()> {
+pub fn radii(job: &Job, points: &[&Axis], queries: Option<&[&Axis]>, k: usize) -> Result<Vec<f64>> {
     let search = match points.len() {
         2 => search::<2>,
         3 => search::<3>,
         4 => search::<4>,
         _ => search::<5>,
     };
-    search(job, points, queries, k, found)
+    search(job, points, queries, k)
 }
 
 /// A fork of the tree, or at the bottom, a group of leaves.
@@ -66,7 +60,7 @@ struct Tree<'a, const D: usize> {
 impl<'a, const D: usize> Tree<'a, D> {
     fn new(job: &Job, axes: &'a [&'a Axis]) -> Result<Self> {
         const CHUNK: usize = 1024;
-        let partition = Partition::new(job, axes, SHAPE)?;
+        let mut partition = Partition::new(job, axes, SHAPE)?;
         let cells = partition.cells();
         let mut leaves = vec![[[0.0; LANES]; D]; cells];
         let [mut low, mut high] = [0, 1].map(|_| from_fn(|_| vec![0.0; cells + GROUP]));
@@ -78,19 +72,21 @@ impl<'a, const D: usize> Tree<'a, D> {
             (chunk * CHUNK, leaves, ends)
         });
         job.map(parts, |(first, leaves, [low, high])| {
-            for (index, leaf) in leaves.iter_mut().enumerate() {
-                let range = partition.cell(first + index);
-                for (axis, lanes) in leaf.iter_mut().enumerate() {
-                    *lanes = [FAR; LANES];
-                    for (lane, &id) in lanes.iter_mut().zip(partition.ids(first + index)) {
-                        *lane = partition.value(axis, id);
-                    }
-                    low[axis][index] = partition.value(axis, partition.lists[axis][range.start]);
-                    high[axis][index] = partition.value(axis, partition.lists[axis][range.end - 1]);
+            let start = partition.cell(first).start;
+            let ids = &partition.lists[0][start..partition.cell(first + leaves.len() - 1).end];
+            for axis in 0..D {
+                let values = partition.values(axis, ids);
+                for (index, leaf) in leaves.iter_mut().enumerate() {
+                    let cell = partition.cell(first + index);
+                    let values = &values[cell.start - start..cell.end - start];
+                    leaf[axis] = from_fn(|lane| values.get(lane).copied().unwrap_or(FAR));
+                    low[axis][index] = leaf[axis].into_iter().fold(FAR, smaller);
+                    high[axis][index] = values.iter().copied().fold(-FAR, larger);
                 }
             }
             Ok(())
         })?;
+        partition.keep_rows_only();
         let mut tree =
             Self { partition, leaves, low, high, nodes: Vec::new(), group_of: vec![0; cells] };
         tree.add_node(tree.partition.root, 0..cells as u32);
@@ -139,20 +135,26 @@ fn search<const D: usize>(
     points: &[&Axis],
     queries: Option<&[&Axis]>,
     k: usize,
-    found: &ByRow,
-) -> Result<()> {
+) -> Result<Vec<f64>> {
     let tree = Tree::<D>::new(job, points)?;
     let other = queries.map(|axes| Tree::<D>::new(job, axes)).transpose()?;
     let queries = other.as_ref().unwrap_or(&tree);
-    job.map(chunks(queries.leaves.len(), 32), |leaves| {
+    let found = ByRow::new(queries.partition.lists[0].len());
+    job.map_with(chunks(queries.leaves.len(), 64), Vec::new, |radii, leaves| {
+        radii.clear();
+        let start = queries.partition.cell(leaves.start).start;
         dispatch!(simd::level(), simd => if k <= FEW {
-            search_leaves::<_, D, FEW>(simd, &tree, queries, leaves, k, found);
+            search_leaves::<_, D, FEW>(simd, &tree, queries, leaves, k, radii);
         } else {
-            search_leaves::<_, D, MOST>(simd, &tree, queries, leaves, k, found);
+            search_leaves::<_, D, MOST>(simd, &tree, queries, leaves, k, radii);
         });
+        // Apart from the search, so that the cache misses overlap.
+        for (&id, &radius) in queries.partition.lists[0][start..].iter().zip(&*radii) {
+            found.set(queries.partition.row(id), radius);
+        }
         Ok(())
     })?;
-    Ok(())
+    Ok(found.finish())
 }
 
 impl<S: Simd, const D: usize, const K: usize> Pack<S, D, K> {
@@ -226,7 +228,7 @@ fn search_leaves<S: Simd, const D: usize, const K: usize>(
     queries: &Tree<D>,
     leaves: Range<usize>,
     k: usize,
-    found: &ByRow,
+    radii: &mut Vec<f64>,
 ) {
     let not_itself: [[f64; LANES]; LANES] =
         from_fn(|i| from_fn(|j| if i == j { FAR } else { 0.0 }));
@@ -273,10 +275,8 @@ fn search_leaves<S: Simd, const D: usize, const K: usize>(
             ancestor = tree.nodes[ancestor].parent as usize;
         }
 
-        let mut radii = [0.0; LANES];
-        pack.radii().store_slice(&mut radii);
-        for (&id, radius) in queries.partition.ids(leaf).iter().zip(radii) {
-            found.set(queries.partition.row(id), radius);
-        }
+        let mut lanes = [0.0; LANES];
+        pack.radii().store_slice(&mut lanes);
+        radii.extend_from_slice(&lanes[..queries.partition.cell(leaf).len()]);
     }
 }

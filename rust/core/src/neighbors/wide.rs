@@ -70,26 +70,20 @@ fn coordinates(job: &Job, partition: &Partition) -> Result<Vec<Vec<Coordinates>>
     job.map(0..partition.cells(), |block| {
         let mut axes = vec![[FAR; BLOCK + 8]; partition.axes.len()];
         for (axis, slots) in axes.iter_mut().enumerate() {
-            for (slot, &id) in slots.iter_mut().zip(partition.ids(block)) {
-                *slot = partition.value(axis, id);
-            }
+            let values = partition.values(axis, partition.ids(block));
+            slots[..values.len()].copy_from_slice(&values);
         }
         Ok(axes)
     })
 }
 
 /// The distance to each query's k-th nearest point. Without `queries`, a point counts itself.
-pub fn radii(
-    job: &Job,
-    points: &[&Axis],
-    queries: Option<&[&Axis]>,
-    k: usize,
-    found: &ByRow,
-) -> Result<()> {
+pub fn radii(job: &Job, points: &[&Axis], queries: Option<&[&Axis]>, k: usize) -> Result<Vec<f64>> {
     let blocks = Blocks::new(job, points)?;
     let coordinates = coordinates(job, &blocks.partition)?;
     let other = queries.map(|axes| Partition::new(job, axes, SHAPE)).transpose()?;
     let queries = other.as_ref().unwrap_or(&blocks.partition);
+    let found = ByRow::new(queries.lists[0].len());
     let (dimensions, cells) = (points.len(), blocks.partition.cells());
     // The blocks that bound a query's radius: its own, and enough after it to hold 2k points.
     let width = (2 * k).div_ceil(BLOCK).min(cells);
@@ -102,8 +96,8 @@ pub fn radii(
     job.map(queries.lists[0].chunks(size), |ids| {
         let mut rows = vec![0.0; ids.len() * dimensions];
         for axis in 0..dimensions {
-            for (row, &id) in rows.chunks_mut(dimensions).zip(ids) {
-                row[axis] = queries.value(axis, id);
+            for (row, value) in rows.chunks_mut(dimensions).zip(queries.values(axis, ids)) {
+                row[axis] = value;
             }
         }
         let mut searches = Vec::with_capacity(ids.len());
@@ -135,7 +129,7 @@ pub fn radii(
         }
         Ok(())
     })?;
-    Ok(())
+    Ok(found.finish())
 }
 
 #[inline(always)]
