@@ -4,14 +4,19 @@ Spectra take float64 points: near alpha = 1, rounding is amplified by 1 / |alpha
 """
 
 import math
+import operator
 from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
 
 from .. import _native
 from . import native_spectrum
 from .call import Call
 from .memory import require_memory
-from .variable import Array, Subsets, Variable
+from .variable import Array, Means, Subsets, Variable
 
+_NUMPY = Call([], "auto")
 _CHECKED_ROWS = 64
 _LEAST_ROUNDING = 16  # in units of epsilon times the largest eigenvalue
 
@@ -57,27 +62,19 @@ def _eigenvalues(call: Call, variables: Sequence[Variable], subsets: Subsets) ->
         if call.concrete and variables[0].points.is_cpu:
             require_memory((problems, len(variables) + 3 * len(subsets), n, n), 8)
         grams = [call.gram(variable) for variable in variables]
-        products = [
-            math.prod([grams[k] for k in rest], start=grams[first]) for first, *rest in subsets
-        ]
+        products = [reduce(operator.mul, [grams[k] for k in subset]) for subset in subsets]
         return call.xp.linalg.eigvalsh(call.xp.stack(products, -3))
     if _needs_gradient(call, variables):
         from . import native_spectrum_autograd
 
-        require_memory((problems, len(variables) + 4 * len(subsets), n, n), 8)
         return native_spectrum_autograd.eigenvalues(variables, subsets)
     at_once = min(problems * len(subsets), _native.num_threads())
     require_memory((at_once + len(variables), n, n), 4)
     return call.array(native_spectrum.eigenvalues(variables, subsets))
 
 
-def spectrum(call: Call, variables: Sequence[Variable], subsets: Subsets) -> Array:
-    """The eigenvalues of each subset's product, in no order: (..., subsets, n), summing to 1.
-
-    Those within rounding of 0 are 0, and pass no gradient.
-    """
+def _shares(call: Call, variables: Sequence[Variable], values: Array) -> Array:
     xp, n = call.xp, variables[0].n
-    values = _eigenvalues(call, variables, subsets)
     precomputed = any(variable.matrix is not None for variable in variables)
     if precomputed and call.concrete and (values < _native.INDEFINITE * n).any():
         raise ValueError(_native.NOT_SEMIDEFINITE)
@@ -86,25 +83,36 @@ def spectrum(call: Call, variables: Sequence[Variable], subsets: Subsets) -> Arr
     return values / values.sum(-1)[..., None]
 
 
-def _renyi(call: Call, shares: Array, alpha: float) -> Array:
-    """Written so that nothing cancels near alpha = 1, and nothing underflows far above it."""
+def spectrum(call: Call, variables: Sequence[Variable], subsets: Subsets) -> Array:
+    """The eigenvalues of each subset's product, in no order: (..., subsets, n), summing to 1.
+
+    Those within rounding of 0 are 0, and pass no gradient.
+    """
+    return _shares(call, variables, _eigenvalues(call, variables, subsets))
+
+
+def _renyi(call: Call, shares: Array, alpha: float) -> tuple[Array, Array]:
+    """The entropy, and its slope by each share that is not 0, as their sum stays 1.
+
+    Written so that nothing cancels near alpha = 1, and nothing underflows far above it.
+    """
     xp, order = call.xp, alpha - 1
     top = xp.amax(call.detach(shares), -1)[..., None]
     logs = xp.log(xp.where(shares > 0, shares, top) / top)
-    if order == 0:
-        return -xp.log(top[..., 0]) - (shares * logs).sum(-1)
-    return -xp.log(top[..., 0]) - xp.log1p((shares * xp.expm1(order * logs)).sum(-1)) / order
+    terms = xp.expm1(order * logs) / order if order else logs
+    mean = (shares * terms).sum(-1)[..., None]
+    entropy = -xp.log(top) - (xp.log1p(order * mean) / order if order else mean)
+    return entropy[..., 0], (mean - terms) * (alpha / (1 + order * mean))
 
 
-def _quadratic(call: Call, variables: Sequence[Variable], subsets: Subsets) -> Array:
-    """The sum of squared eigenvalues is that of squared entries, and so needs no matrix."""
-    squared = [
+def _squared(variables: Sequence[Variable]) -> list[Variable]:
+    """The sum of squared eigenvalues is that of squared entries, so order 2 needs no matrix."""
+    return [
         v._replace(bandwidth=v.bandwidth / math.sqrt(2))
         if v.matrix is None
         else v._replace(matrix=v.matrix * v.matrix)
         for v in variables
     ]
-    return -call.xp.log(call.row_means(squared, None, subsets).mean(-1))
 
 
 def spectral_entropies(
@@ -117,12 +125,45 @@ def spectral_entropies(
 ) -> Array:
     """The Renyi entropy of each subset's product: (subsets, ...).
 
-    Large problems may be estimated. A sum with `weights` of these sizes is then within `tol`.
+    Large problems may be estimated. Their sum with these `weights` is then within `tol`.
     """
     if alpha == 2:
-        return _quadratic(call, variables, subsets)
+        return -call.xp.log(call.row_means(_squared(variables), None, subsets).mean(-1))
     if tol == 0 or is_exact(call, variables, alpha):
-        return _renyi(call, spectrum(call, variables, subsets), alpha).swapaxes(0, -1)
-    return call.array(
-        native_spectrum.approximate_entropies(variables, subsets, weights, alpha, tol)[0]
-    )
+        return _renyi(call, spectrum(call, variables, subsets), alpha)[0].swapaxes(0, -1)
+    sizes = [max(abs(weight), 1) for weight in weights]
+    found, _ = native_spectrum.approximate_entropies(variables, subsets, sizes, alpha, tol)
+    return call.array(found)
+
+
+def entropy_sum(
+    call: Call,
+    variables: Sequence[Variable],
+    subsets: Subsets,
+    alpha: float,
+    tol: float,
+    weights: Sequence[float],
+) -> Array:
+    """The sum of the `spectral_entropies` with their weights.
+
+    On the native backend it is a single autograd step, which matters for small batches.
+    """
+    fused = call.native and _needs_gradient(call, variables)
+    if not fused or any(variable.matrix is not None for variable in variables):
+        entropies = spectral_entropies(call, variables, subsets, alpha, tol, weights)
+        return call.array(weights, call.double) @ entropies
+    factors, n = np.array(weights, float), variables[0].n
+    if alpha == 2:
+        return call.reduce(
+            [Means(_squared(variables), None, subsets)],
+            lambda means: -factors @ np.log(means.mean(-1)),
+            lambda means: [(np.ones_like(means).T * -factors / means.sum(-1).T).T],
+        )
+    from . import native_spectrum_autograd
+
+    def summary(values: Array) -> tuple[Array, Array]:
+        shares = _shares(_NUMPY, variables, values)
+        entropies, slopes = _renyi(_NUMPY, shares, alpha)
+        return entropies @ factors, slopes * (shares > 0) * (factors[:, None] / n)
+
+    return native_spectrum_autograd.eigenvalues(variables, subsets, summary)

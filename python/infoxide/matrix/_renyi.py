@@ -6,7 +6,7 @@ from itertools import accumulate, chain
 from typing import Any, Literal
 
 from .._backends import Array, Backend, Bandwidth, read_paired
-from .._backends.spectra import is_exact, spectral_entropies, unit_diagonal
+from .._backends.spectra import entropy_sum, is_exact, spectral_entropies, unit_diagonal
 from .._inputs import check_choice, read_options
 from ._arguments import groups, groups_or_columns, members, non_negative
 
@@ -45,26 +45,23 @@ class _Measure:
         *places, condition = [range(end - len(a), end) for a, end in zip(arguments, ends)]  # noqa: B905
         subsets = [list(chain(*[places[k] for k in joined], condition)) for _, joined in self.terms]
         weights = [weight for weight, _ in self.terms]
-        sizes = [abs(weight) for weight in weights]
         if condition:
-            subsets, sizes = [*subsets, list(condition)], [*sizes, max(abs(sum(weights)), 1)]
-
-        def evaluate(tol: float) -> tuple[Array, Array]:
-            entropies = spectral_entropies(call, variables, subsets, alpha, tol, sizes)
-            if condition:
-                entropies = entropies[:-1] - entropies[-1]
-            return entropies, call.array(weights, call.double) @ entropies
-
+            subsets, weights = [*subsets, list(condition)], [*weights, -sum(weights)]
         if self.scale is None:
-            return call.result(evaluate(tol)[1] / options.nats_per_unit)
+            value = entropy_sum(call, variables, subsets, alpha, tol, weights)
+            return call.result(value if base is None else value / options.nats_per_unit)
+
+        def fraction(scale: Scale, tol: float) -> tuple[Array, Array]:
+            entropies = spectral_entropies(call, variables, subsets, alpha, tol, weights)
+            terms = entropies[:-1] - entropies[-1] if condition else entropies
+            return call.array(weights, call.double) @ entropies, scale(call.xp, terms)
+
         # The errors of both parts of the ratio count, and grow as its denominator shrinks.
-        entropies, value = evaluate(tol / 2)
-        scale = self.scale(call.xp, entropies)
+        value, scale = fraction(self.scale, tol / 2)
         if not is_exact(call, variables, alpha):
             least = float(call.xp.where(scale > _NOTHING, scale, 1).min())
             if least < 1:
-                entropies, value = evaluate(tol / 2 * least)
-                scale = self.scale(call.xp, entropies)
+                value, scale = fraction(self.scale, tol / 2 * least)
         ratio = value * (scale > _NOTHING) / scale.clip(_NOTHING, None)
         return call.result(ratio.clip(None, 1))
 
