@@ -7,8 +7,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 from scipy.stats import wasserstein_distance
 
-from infoxide import _transport
-from infoxide._transport import wasserstein
+from infoxide import _transport, wasserstein
 from kernel_harness import tensors
 
 X, Y = np.random.default_rng(0).normal(size=(2, 60, 3))
