@@ -66,6 +66,7 @@ def to_zero_width(widths, binned, hidden, doubt):
     smooth = np.polyfit(widths**2, corrected, 1)[1]
     loss, gain = np.polyfit(widths, binned, 1), np.polyfit(widths, hidden, 1)
     sharp = loss[1] + np.clip(gain[0] / max(-loss[0], 1e-12), 0, 1) ** 2 * gain[1]
+    sharp = smooth + (sharp - smooth) * max(1 - 0.6 * widths[0], 0.5)
     extrapolated = np.clip(np.polyfit(widths, corrected, 2)[2], *sorted([smooth, sharp]))
     steady = corrected[GRIDS // 2 :].mean()
     step = extrapolated - steady

@@ -300,3 +300,37 @@ def test_bad_options_are_named(options, error, words):
 def test_the_method_is_a_value():
     method = ix.EDGE(ensemble="paper", t=np.arange(4, 12))
     assert {method, pickle.loads(pickle.dumps(method))} == {method}
+
+
+def random_column(rng, signal):
+    values = signal * rng.choice([0, 1, 30]) + rng.normal(size=len(signal))
+    forms = [
+        values,
+        values.round(rng.integers(-1, 3)),
+        np.maximum(values, rng.normal()),
+        np.where(np.arange(len(values)) < rng.integers(1, 9), values, 0),
+        np.copysign(np.exp(values.clip(-23, 23) * 30), values),
+        values > 0,
+        ix.labels((values * rng.choice([1, 10])).astype(int)),
+        (values * 5).astype(int),
+    ]
+    return forms[rng.integers(len(forms))]
+
+
+@pytest.mark.filterwarnings("ignore::infoxide.EstimateWarning")
+@pytest.mark.parametrize("seed", range(60))
+def test_any_mix_of_columns_is_symmetric_and_finite_or_refused(seed):
+    rng = np.random.default_rng(seed)
+    signal = rng.normal(size=rng.choice([100, 700, 5000, 40_000]))
+    widths = rng.choice([1, 1, 2, 3, 9]), rng.choice([1, 1, 2]), rng.choice([0, 0, 1, 2])
+    x, y, z = ({i: random_column(rng, signal) for i in range(width)} for width in widths)
+
+    def outcome(x, y):
+        try:
+            return mutual_info(x, y, given=z or None)
+        except ValueError as error:
+            return "refused" if "too sparse" in str(error) else repr(error)
+
+    found = outcome(x, y)
+    assert found == outcome(y, x)
+    assert found == "refused" or -0.3 < found < 20

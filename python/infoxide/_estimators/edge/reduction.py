@@ -116,6 +116,7 @@ class Reducer:
         small = [column for column, matters in labels.values() if matters]
         if not small or len(variables) > 2 or not measured_columns(problem):
             return pooled, None
-        finest = max(small, key=lambda column: column.classes)
+        # Their content breaks a tie, so that the order of x and y does not matter.
+        finest = max(small, key=lambda column: (column.classes, column.codes[:999].tobytes()))
         shuffled = (v if finest in v else self._shuffled(v) for v in variables)
         return pooled, Dependence(tuple(shuffled), problem.given)

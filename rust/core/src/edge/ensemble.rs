@@ -143,7 +143,7 @@ impl<'a> Corrected<'a> {
         let expected = |i| (occupied / growth(i).powf(0.8 * dimension as f64)) as usize;
         let Some(mut members) = self.members(job, &grids, &expected)? else { return Ok(None) };
         self.restore_pairs(job, &grids, &mut members, seed)?;
-        Ok(Some(to_zero_width(&members, self.layout.rows())))
+        Ok(Some(to_zero_width(&members, finest, self.layout.rows())))
     }
 }
 

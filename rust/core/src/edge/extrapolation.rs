@@ -47,8 +47,8 @@ fn parabola_at_zero(x: &[f64], squares: &[f64], y: &[f64]) -> f64 {
     Line::fit(x, y).intercept - Line::fit(&bends, y).slope * chord.intercept
 }
 
-/// The members run from the finest grid to the widest.
-pub fn to_zero_width(members: &[Member], rows: usize) -> f64 {
+/// The members run from the grid of width `finest` to the widest.
+pub fn to_zero_width(members: &[Member], finest: f64, rows: usize) -> f64 {
     let each = |part: &dyn Fn(&Member) -> f64| members.iter().map(part).collect::<Vec<_>>();
     let corrected = each(&Member::corrected);
     if members[0].width < 1e-6 {
@@ -69,6 +69,8 @@ pub fn to_zero_width(members: &[Member], rows: usize) -> f64 {
     let hidden = Line::fit(&widths, &each(&|member| member.hidden));
     let explained = (hidden.slope / (-binned.slope).max(1e-12)).clamp(0.0, 1.0);
     let sharp = binned.intercept + explained * explained * hidden.intercept;
+    // Over wide cells a smooth density's loss levels off, and so looks like that of sharp edges.
+    let sharp = smooth + (sharp - smooth) * (1.0 - 0.6 * finest).max(0.5);
     let fitted = parabola_at_zero(&widths, &squares, &corrected);
     let extrapolated = fitted.max(smooth.min(sharp)).min(smooth.max(sharp));
 

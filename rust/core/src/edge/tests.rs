@@ -84,7 +84,8 @@ fn cell_counts_are_exact() {
     let columns = [0, 1, 2, 3, 4].map(fit);
     let problem = Problem { variables: vec![vec![0, 1], vec![2], vec![3]], given: vec![4] };
     let layout = Layout::new(&columns, &problem);
-    let cut = |width| layout.columns.iter().map(|column| Axis::new(column, width, 0.3, 3.0)).collect();
+    let cut =
+        |width| layout.columns.iter().map(|column| Axis::new(column, width, 0.3, 3.0)).collect();
     let grids = [3.0, 0.8, 0.3, 0.01].map(|width| Grid::new(cut(width)).unwrap());
     assert!(grids[3].cells > 1 << 32);
     let counted = count(&Job::new().unwrap(), &layout, &grids, &|_| 0, |_, cells| cells).unwrap();
