@@ -29,7 +29,7 @@ def bench_against_neighbours(race, dim, target):
 
 def bench_scores(race):
     X = np.random.default_rng(0).normal(size=(N // 5, 20))
-    y = X[:, 0] + X[:, 1] ** 2
+    y = X[:, 0] + X[:, 1] ** 2 + X[:, 2]
 
     def scores(method):
         return lambda: ix.mutual_info_scores(X, y, method=method)

@@ -46,7 +46,7 @@ class Probes:
 
     def _is_monotone(self, a: Column, b: Column) -> bool:
         first, second = self._direction(a), self._direction(b)
-        return first is not None and second is not None and abs(first @ second) > _MONOTONE
+        return first is not None and second is not None and abs(float(first @ second)) > _MONOTONE
 
     def _repeats(self, columns: list[Column]) -> tuple[str, ...]:
         probes = list(map(self.of, columns))
