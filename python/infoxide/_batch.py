@@ -93,6 +93,8 @@ def mutual_info_matrix(
     method = read_method(method, "mutual_info")
     columns, given = read_paired({"X": X, "given": given}, apart="X")
     columns, given = _without_shared_gaps(columns, [given], options)
+    if not given and (matrix := method.matrix(columns, options)) is not None:
+        return _label_matrix(matrix / options.nats_per_unit, X)
     matrix = np.empty((len(columns), len(columns)))
     upper = np.triu_indices(len(columns))
     questions = (((a,), (b,), given) for a, b in combinations_with_replacement(columns, 2))

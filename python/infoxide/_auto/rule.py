@@ -8,16 +8,16 @@ import numpy as np
 
 from .._estimators import KNN, Answer, Dependence, Discrete, Gaussian, Method, Unanswerable
 from .._estimators.base import QUANTITIES, describe
-from .._estimators.discrete.method import crowds, lone_share
+from .._estimators.discrete.method import crowds
 from .._estimators.gaussian.moments import scored, standardized
 from .._inputs import Options, Variable
-from .signs import dimension, is_smooth, looks_normal, reach
+from .signs import is_smooth, is_within_reach, looks_normal, rows_repeat
 
 _DISCRETE, _GAUSSIAN = Discrete(), Gaussian()
 #: With fewer columns than this, neighbours need no second opinion.
 _WIDE = 4
-#: Estimates that differ by less than this many nats agree.
-_MARGIN = 0.1
+#: A normal fit that finds less than this many nats says nothing of what it cannot see.
+_SOME = 0.1
 
 
 @dataclass(frozen=True)
@@ -52,9 +52,9 @@ class Auto(Method):
         method: Method = _DISCRETE if plan is _COUNT else self.knn
         if plan.fit is not None:
             # Both read low where they fail, so the larger is the better.
-            wins = plan.normal
+            wins = plan.lead > 0
             if isinstance(answer, Answer):
-                wins = plan.fit.value + plan.normal * _MARGIN > answer.value
+                wins = plan.fit.value + plan.lead > answer.value
             if wins:
                 method, answer = _GAUSSIAN, plan.fit
         assert answer is not None
@@ -99,7 +99,7 @@ class _Plan(NamedTuple):
 
     run: str | None  # the name of the method that is still to run
     fit: Answer | None = None  # Gaussian's answer, if it is a candidate
-    normal: bool = False
+    lead: float = 0  # how far neighbours must exceed it to win: their noise, if data look normal
     caution: tuple[str, ...] = ()
 
 
@@ -119,27 +119,27 @@ def _plan(problem: Dependence, options: Options) -> _Plan:
     [fit] = _GAUSSIAN.attempt([problem], options)
     if isinstance(fit, Unanswerable):
         return plan
-    normal = looks_normal(scored(columns))
-    if normal and plan.caution and fit.value > _MARGIN:
-        return _Plan(None, fit, normal)
+    lead = 2 / problem.rows**0.5 if looks_normal(scored(columns)) else 0
+    if lead and plan.caution and fit.value > _SOME:
+        return _Plan(None, fit, lead)
     # A poor fit to what is given can read high.
-    return plan._replace(fit=fit, normal=normal) if normal or not problem.given else plan
+    return plan._replace(fit=fit, lead=lead) if lead or not problem.given else plan
 
 
 def _is_countable(problem: Dependence) -> bool:
     """Neighbours can still find structure among many label columns whose rows seldom repeat."""
     return all(column.is_labels for column in problem.columns()) and all(
-        lone_share(crowd) <= 0.1 for crowd in crowds(problem)
+        map(rows_repeat, crowds(problem))
     )
 
 
 def _beyond_reach(subject: object, columns: Variable) -> tuple[str, ...]:
-    rows = len(columns[0])
-    if len(columns) <= reach(rows) or dimension(columns) <= reach(rows):
+    if is_within_reach(columns):
         return ()
     return (
-        f'{rows:,} rows are too few for the {len(columns):,} columns of {subject}: method="auto" '
-        "may miss nonlinear structure there, and be far off; use fewer columns, or a bound in ix.nn",
+        f"{len(columns[0]):,} rows are too few for the {len(columns):,} columns of {subject}: "
+        'method="auto" may miss nonlinear structure there, and be far off; use fewer columns, or '
+        "a bound in ix.nn",
     )
 
 

@@ -1,33 +1,39 @@
 """What the data say about which estimator suits them."""
 
 import math
-from collections.abc import Iterable
 
 import numpy as np
 
+from .._estimators.discrete.method import lone_share
 from .._estimators.gaussian.moments import FLAT, Floats, products
-from .._inputs import Column
+from .._inputs import Column, Variable
 
 #: A statistic this many standard errors from 0 is no accident, even among thousands.
 _CLEAR = 5.5
 _MOST_ROWS = 5000
 
 
-def dimension(columns: Iterable[Column]) -> float:
-    """The number of columns, where one with few values counts for a fraction."""
-    return sum(
-        math.log(c.classes if c.is_labels else c.ranks.levels) / math.log(len(c)) for c in columns
-    )
+def is_within_reach(columns: Variable) -> bool:
+    """Whether there are rows enough for nearest neighbours to be accurate in these columns."""
+    reach = max(4, 2 * math.log10(len(columns[0])))
+    if len(columns) <= reach:
+        return True
+    # Columns with few values cost nothing while their combinations repeat.
+    coarse = tuple(filter(_is_coarse, columns))
+    return len(columns) - len(coarse) <= reach and (len(coarse) < 2 or rows_repeat(coarse))
 
 
-def reach(rows: int) -> float:
-    """The dimension up to which nearest neighbours are accurate."""
-    return max(4, 2 * math.log10(rows))
+def rows_repeat(columns: Variable) -> bool:
+    return lone_share(columns) <= 0.1
+
+
+def _is_coarse(column: Column) -> bool:
+    return column.is_labels or column.ranks.levels < 16
 
 
 def is_smooth(column: Column) -> bool:
     """Whether a normal distribution could stand for it."""
-    return not column.is_labels and column.ranks.levels >= 16 and not column.ranks.point_mass()
+    return not (_is_coarse(column) or column.ranks.point_mass())
 
 
 def looks_normal(rows: Floats) -> bool:

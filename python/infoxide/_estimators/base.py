@@ -4,6 +4,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .._inputs import Column, Kind, Options, Unanswerable, Variable
 
 QUANTITIES = frozenset({"entropy", "mutual_info", "total_correlation", "divergence"})
@@ -86,6 +89,10 @@ class Method:
         usable = [problem for index, problem in enumerate(problems) if index not in refusals]
         answers = iter(self.dependence(usable, options) if usable else ())
         return [refusals.get(index) or next(answers) for index in range(len(problems))]
+
+    def matrix(self, columns: Variable, options: Options) -> NDArray[np.float64] | None:
+        """The MI of every pair of columns, in nats, if the method has a short cut for these."""
+        return None
 
     def entropy(self, x: Variable, options: Options) -> Answer:
         raise NotImplementedError

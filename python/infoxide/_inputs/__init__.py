@@ -1,7 +1,7 @@
 """The one door for data. Nothing past it checks again.
 
-`read` turns any container into blocks of one dtype each. From those, `read_paired` gives the columns
-that population estimators take, and `read_points` the coordinates that kernels take.
+`read` turns any container into blocks of one dtype each. From those, `read_paired` gives the
+columns that population estimators take, and `read_points` the coordinates that kernels take.
 """
 
 from .columns import Column, Variable, joint_codes, normal_scores, rank_together

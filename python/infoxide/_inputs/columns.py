@@ -52,7 +52,7 @@ class Column:
 
     @property
     def glimpse(self) -> "Column":
-        """The column, or if it is very long, the same scattered rows of any column of its length."""
+        """The column, or if it is very long, scattered rows that depend only on its length."""
         return self if len(self.values) <= _LONG else self._scattered
 
     @cached_property

@@ -4,7 +4,7 @@ import datetime
 import enum
 import math
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Integral, Real
@@ -87,6 +87,9 @@ def read(data: Any, name: str, *, apart: bool = False, coded: bool = False) -> l
     An integer array of several columns holds measurements, such as pixels, unless its columns are
     to be taken `apart`. With `coded`, a frame may give numbers of its own in place of its labels.
     """
+    pandas = None if type(data) is np.ndarray else sys.modules.get("pandas")
+    if pandas and isinstance(data, pandas.api.extensions.ExtensionArray | pandas.CategoricalIndex):
+        data = pandas.Series(data)  # NumPy would lose its categories, or its integers' gaps
     if isinstance(data, Labels):
         return [replace(block, kind=Kind.LABELS) for block in read(data.values, name, coded=coded)]
     if type(data) is not np.ndarray and isinstance(data, Mapping):
@@ -96,8 +99,6 @@ def read(data: Any, name: str, *, apart: bool = False, coded: bool = False) -> l
     elif type(data) is np.ndarray or (frame := as_frame(data)) is None:
         array = _as_array(data, name)
         blocks = _read_array(array, name)
-        if array is not data and str(getattr(data, "dtype", "")) == "category":
-            return [replace(blocks[0], kind=Kind.LABELS)]
         if array.dtype.kind in "iu" and array.size > len(array) and not apart:
             blocks = [replace(blocks[0], kind=Kind.MEASUREMENT)]
     elif len(frame.shape) == 1:
@@ -198,7 +199,7 @@ def _read_array(array: NDArray[Any], name: str, *, are_labels: bool = False) -> 
         return [Block(name, array, Kind.MEASUREMENT)]
     block = Block(name, array, Kind.LABELS, missing)
     if array.dtype.kind in "OT" and not are_labels:
-        return [_read_objects(block, index) for index in range(array.shape[1])]
+        return [each for index in range(array.shape[1]) for each in _read_objects(block, index)]
     if not are_labels:
         block = _read_numbers(block)
     return [block if block.missing is None or block.missing.any() else replace(block, missing=None)]
@@ -251,13 +252,23 @@ def _is_missing(value: Any) -> bool:
     )
 
 
-def _read_objects(block: Block, index: int) -> Block:
+def _read_objects(block: Block, index: int) -> list[Block]:
     """A column of Python objects, as the dtype that its values share."""
     name, values = block.column_name(index), block.values[:, index].astype(object, copy=False)
     missing = np.zeros(len(values), bool) if block.missing is None else block.missing[:, index]
     types = set(map(type, values[~missing]))
+    if types and types <= {list, np.ndarray}:  # a vector in each row, such as an embedding
+        rows = _as_array(values[~missing].tolist(), name)
+        whole = np.ma.MaskedArray(np.zeros((len(values), *rows.shape[1:]), rows.dtype), True)
+        whole[~missing] = rows
+        blocks = _read_array(whole, name)
+        return [replace(b, kind=Kind.MEASUREMENT) if b.kind is Kind.INTEGER else b for b in blocks]
     if not types <= {str, bool, int}:
         missing = missing | np.fromiter(map(_is_missing, values), bool, len(values))
+        types = set(map(type, values[~missing]))
+    if len(types) == 1 and (plain := _PLAIN.get(next(iter(types)).__name__)):
+        values = values.copy()
+        values[~missing] = list(map(plain, values[~missing]))
         types = set(map(type, values[~missing]))
     dtype = _shared_dtype(list(types), name)
     typed = np.ma.MaskedArray(np.zeros(len(values), dtype), missing)
@@ -268,7 +279,7 @@ def _read_objects(block: Block, index: int) -> Block:
         raise ValueError(
             f"{name} holds integers beyond 64 bits; cast it to float or str"
         ) from error
-    return _read_array(typed, name, are_labels=dtype == "O")[0]
+    return _read_array(typed, name, are_labels=dtype == "O")
 
 
 def _in_utc(time: Any) -> Any:
@@ -276,6 +287,12 @@ def _in_utc(time: Any) -> Any:
     return time.astimezone(datetime.UTC).replace(tzinfo=None) if aware else time
 
 
+#: By name, the types that stand for something plainer: times of day, and two of pandas'.
+_PLAIN: dict[str, Callable[[Any], Any]] = {
+    "time": lambda time: datetime.datetime.combine(datetime.date(2000, 1, 1), time),
+    "Period": lambda period: period.start_time,
+    "Interval": str,
+}
 _OBJECT_DTYPES: dict[str, Any] = {
     "O": str | bytes | bool | np.bool_ | enum.Enum,
     "i8": Integral,

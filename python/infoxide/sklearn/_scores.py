@@ -124,7 +124,9 @@ def _scores(
     features = _features(X, _discrete_mask(discrete, X), names)
     targets = (outcome.read_as(target),)
     questions = (((feature,), targets, ()) for feature in features)
-    answers = solve_in_rounds(questions, X.shape[1], X.shape[0], method, options)
+    # Sparse columns take memory only while their round lasts, so their rounds are shorter.
+    rows = X.shape[0] * (8 if sparse.issparse(X) else 1)
+    answers = solve_in_rounds(questions, X.shape[1], rows, method, options)
     return np.maximum(report_all(answers, options), 0)
 
 

@@ -45,8 +45,8 @@ def _power_mean(logs: Floats, weights: Counts, power: float) -> float:
 def _check_order(alpha: float, largest_class: int, corrected: bool) -> None:
     if corrected and alpha >= largest_class + 1:
         raise Unanswerable(
-            f"alpha must be below {largest_class + 1}, since no class has more than {largest_class} "
-            f"rows; got {alpha:g}. ix.Discrete(correction=None) takes any alpha"
+            f"alpha must be below {largest_class + 1}, since no class has more than "
+            f"{largest_class} rows; got {alpha:g}. ix.Discrete(correction=None) takes any"
         )
 
 

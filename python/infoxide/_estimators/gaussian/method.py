@@ -5,11 +5,12 @@ import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import pairwise
 from typing import ClassVar, Literal
 
 import numpy as np
 
-from ..._inputs import Column, Options, Unanswerable, Variable, check_choice
+from ..._inputs import Column, Kind, Options, Unanswerable, Variable, check_choice
 from ..base import QUANTITIES, Answer, Dependence, Method, at_ceiling, describe
 from ..discrete import Discrete
 from ..spread import refuse_point_masses, repeated_row_warnings
@@ -17,6 +18,7 @@ from . import moments
 from .moments import FLAT, Floats, log_determinant_excess, whitener, width
 
 _MOST_CLASSES = 256
+_MANY_COLUMNS = 16
 
 
 @dataclass(frozen=True)
@@ -85,6 +87,31 @@ class Gaussian(Method):
                 if repeats and isinstance(answer := answers[index], Answer):
                     answers[index] = Answer(answer.value, answer.warnings + repeats)
         return answers
+
+    def matrix(self, columns: Variable, options: Options) -> Floats | None:
+        """One matrix product, for many measurements that need no warning."""
+        rows = len(columns[0])
+        if len(columns) < _MANY_COLUMNS or rows < 5:
+            return None
+        if any(c.kind is not Kind.MEASUREMENT or c.missing is not None for c in columns):
+            return None
+        varying = [index for index, column in enumerate(columns) if not column.is_constant]
+        if len(varying) < 2:
+            return None
+        kept = [columns[index] for index in varying]
+        correlations = abs(moments.products(self._rows(kept)))
+        if np.count_nonzero(1 - correlations <= FLAT) > len(kept):
+            return None
+        if self.marginals == "auto":
+            tied = [column for column in kept if column.ranks.levels < rows]
+            if any(repeated_row_warnings([*pairwise(tied)])):
+                return None
+        values = np.zeros((len(columns), len(columns)))
+        shared = -(np.log(np.maximum(1 - correlations, FLAT)) + np.log1p(correlations)) / 2
+        values[np.ix_(varying, varying)] = shared - self.corrected * _dependence_bias(
+            (1, 1), rows - 1
+        )
+        return values
 
     def _rows(self, columns: Sequence[Column]) -> Floats:
         raw = self.marginals == "raw"

@@ -1,0 +1,102 @@
+"""Counts, the normal fit, Parzen densities, "auto", the scikit-learn scores and the import."""
+
+import subprocess
+import sys
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from scipy.stats import gaussian_kde, norm, rankdata
+from sklearn import feature_selection, metrics
+
+import infoxide as ix
+
+RNG = np.random.default_rng(0)
+LABELS = {
+    "10 classes": lambda: RNG.integers(10, size=(2, 10**6)),
+    "1,000 classes": lambda: RNG.integers(1000, size=(2, 10**6)),
+    "Zipf classes": lambda: RNG.zipf(1.5, size=(2, 10**6)),
+    "10 strings": lambda: np.array([f"class {i}" for i in range(10)])[
+        RNG.integers(10, size=(2, 10**6))
+    ],
+    "10 categories": lambda: [
+        pd.Series(v, dtype="category") for v in RNG.integers(10, size=(2, 10**6))
+    ],
+}
+
+
+@pytest.mark.parametrize("kind", LABELS)
+def bench_counts(race, kind):
+    x, y = LABELS[kind]()
+    race(
+        f"MI of labels, n = 1,000,000, {kind}",
+        lambda: ix.mutual_info(x, y, method="discrete"),
+        {"scikit-learn": lambda: metrics.mutual_info_score(x, y)},
+        target=10,
+    )
+
+
+def bench_kde(race):
+    x = RNG.normal(size=20_000)
+    race(
+        "KDE entropy, n = 20,000",
+        lambda: ix.entropy(x, method="kde"),
+        {"SciPy": lambda: -np.log(gaussian_kde(x)(x)).mean()},
+        target=10,
+        atol=0.02,
+    )
+
+
+@pytest.mark.parametrize(("n", "columns"), [(5000, 30), (2000, 500)])
+def bench_gaussian_matrix(race, n, columns):
+    table = RNG.normal(size=(n, columns)) + RNG.normal(size=(n, 1))
+    upper = np.triu_indices(columns, 1)
+
+    def in_numpy():
+        scores = norm.ppf((rankdata(table, axis=0) - 0.5) / n)
+        return -np.log1p(-(np.corrcoef(scores.T)[upper] ** 2)) / 2
+
+    race(
+        f"Gaussian MI matrix, {n:,} x {columns}",
+        lambda: ix.mutual_info_matrix(table, method="gaussian")[upper],
+        {"SciPy and NumPy": in_numpy},
+        target=2,
+        atol=1e-3,
+    )
+
+
+@pytest.mark.parametrize("shape", [(1000, 1), (100_000, 1), (1000, 100)])
+def bench_auto(race, shape):
+    table, y = RNG.normal(size=shape), RNG.normal(size=shape[0])
+    call = partial(ix.mutual_info if shape[1] == 1 else ix.mutual_info_scores, table, y)
+    peers = {'method="knn"': partial(call, method="knn")}
+    race(f'"auto", {shape[0]:,} x {shape[1]} against a scalar', call, peers, target=0.83, atol=0)
+
+
+def bench_sparse_scores(race):
+    words = sparse.random_array((10_000, 1000), density=0.01, format="csr", rng=RNG).ceil()
+    y = RNG.integers(10, size=10_000)
+    race(
+        "mutual_info_classif, sparse 10,000 x 1,000",
+        lambda: ix.sklearn.mutual_info_classif(words, y),
+        {"scikit-learn": lambda: feature_selection.mutual_info_classif(words, y, n_jobs=-1)},
+        target=2,
+        atol=0.005,
+    )
+
+
+def bench_import(benchmark, capsys):
+    """The import may take 50 ms beyond NumPy's."""
+    code = (
+        "import numpy, time; start = time.perf_counter(); import infoxide;"
+        "print(time.perf_counter() - start)"
+    )
+    times = []
+    benchmark.pedantic(
+        lambda: times.append(float(subprocess.check_output([sys.executable, "-c", code]))), rounds=5
+    )
+    with capsys.disabled():
+        print(f"\nimport infoxide: {min(times) * 1e3:.0f} ms beyond NumPy")
+    assert min(times) < 0.05
