@@ -42,18 +42,20 @@ def groups():
         "Beyond Normal, 5 + 5": sized(5, 5),
         "Beyond Normal, 25 or 50 a side": sized(25, 50),
         "Beyond Normal, all": sized(1, 50),
-        "labels": [data.noisy_labels(classes) for classes in (2, 10, 100)],
+        "labels": [data.noisy_labels(classes=classes) for classes in (2, 10, 100)],
         "labels and measurements": [
             data.gaussian_classes(),
-            data.gaussian_classes(4, dim=3),
+            data.gaussian_classes(classes=4, dim=3),
             data.overlapping_classes(),
             data.thresholded(),
         ],
         "point masses": [data.rectified()],
         "conditional MI": [data.gaussian_common_cause(0.5, given_dim=d) for d in (1, 3, 10)],
-        "total correlation": [data.gaussian_equicorrelated(1.0, count) for count in (3, 6)],
-        "entropy": [data.gaussian(1.0, dim) for dim in (1, 4, 16)],
-        "divergence": [data.gaussian_shift(1.0, dim) for dim in (1, 4, 16)],
+        "total correlation": [
+            data.gaussian_equicorrelated(1.0, variables=count) for count in (3, 6)
+        ],
+        "entropy": [data.gaussian(1.0, dim=dim) for dim in (1, 4, 16)],
+        "divergence": [data.gaussian_shift(1.0, dim=dim) for dim in (1, 4, 16)],
     }
 
 

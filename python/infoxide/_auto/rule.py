@@ -56,7 +56,7 @@ class Auto(Method):
             if isinstance(answer, Answer):
                 wins = plan.fit.value + plan.lead > answer.value
             if wins:
-                method, answer = _GAUSSIAN, plan.fit
+                method, answer = plan.fitter, plan.fit
         assert answer is not None
         if isinstance(answer, Unanswerable):
             return answer
@@ -88,7 +88,7 @@ class Auto(Method):
         caution = _beyond_reach(describe(columns), columns)
         if caution and all(map(is_smooth, columns)):
             samples = np.split(standardized(columns)[0], cuts, axis=1)
-            if all(rows.shape[1] > 2 * len(rows) and looks_normal(rows) for rows in samples):
+            if all(map(looks_normal, samples)):
                 return self.chose(_GAUSSIAN, estimate(_GAUSSIAN))
         answer = estimate(self.knn)
         return self.chose(self.knn, Answer(answer.value, answer.warnings + caution))
@@ -98,17 +98,23 @@ class _Plan(NamedTuple):
     """How to answer one problem of dependence."""
 
     run: str | None  # the name of the method that is still to run
-    fit: Answer | None = None  # Gaussian's answer, if it is a candidate
+    fit: Answer | None = None  # a second candidate
     lead: float = 0  # how far neighbours must exceed it to win: their noise, if data look normal
     caution: tuple[str, ...] = ()
+    fitter: Method = _GAUSSIAN
 
 
 _COUNT, _NEIGHBORS = _Plan(Discrete.name), _Plan(KNN.name)
 
 
 def _plan(problem: Dependence, options: Options) -> _Plan:
-    if problem.variables[0][0].is_labels and _is_countable(problem):
-        return _COUNT
+    if problem.variables[0][0].is_labels and all(c.is_labels for c in problem.columns()):
+        if all(map(rows_repeat, crowds(problem))):
+            return _COUNT
+        # Counts pool the rows that match no other, among which neighbours may still find structure.
+        counted = Answer(_DISCRETE.dependence([problem], options)[0].value)
+        caution = _beyond_reach(problem, tuple(problem.columns()))
+        return _Plan(KNN.name, counted, caution=caution, fitter=_DISCRETE)
     own = sum(map(len, problem.variables))
     if own + len(problem.given) < _WIDE:
         return _NEIGHBORS
@@ -124,13 +130,6 @@ def _plan(problem: Dependence, options: Options) -> _Plan:
         return _Plan(None, fit, lead)
     # A poor fit to what is given can read high.
     return plan._replace(fit=fit, lead=lead) if lead or not problem.given else plan
-
-
-def _is_countable(problem: Dependence) -> bool:
-    """Neighbours can still find structure among many label columns whose rows seldom repeat."""
-    return all(column.is_labels for column in problem.columns()) and all(
-        map(rows_repeat, crowds(problem))
-    )
 
 
 def _beyond_reach(subject: object, columns: Variable) -> tuple[str, ...]:

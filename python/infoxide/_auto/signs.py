@@ -44,6 +44,8 @@ def looks_normal(rows: Floats) -> bool:
     if rows.shape[1] > _MOST_ROWS:
         rows = rows[:, np.random.default_rng(0).choice(rows.shape[1], _MOST_ROWS, replace=False)]
     dims, count = rows.shape
+    if count <= 2 * dims:  # too few to tell
+        return False
     rows = rows - rows.mean(axis=1, keepdims=True)
     scatter = products(rows)
     factor = np.linalg.cholesky(scatter + FLAT * dims * np.eye(dims))

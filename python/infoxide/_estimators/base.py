@@ -100,7 +100,10 @@ class Method:
     def conditional_entropy(self, x: Variable, given: Variable, options: Options) -> Answer:
         """H(x) - I(x; given), which leaves the units and ties of `given` out of the answer."""
         if options.alpha != 1:
-            raise ValueError(f'method="{self.name}" has no conditional entropy at alpha != 1')
+            raise ValueError(
+                f'method="{self.name}" has no conditional entropy at alpha != 1; use '
+                'method="discrete" for labels, or "gaussian"'
+            )
         return self.less_shared(self.entropy(x, options), x, given, options)
 
     def less_shared(self, total: Answer, x: Variable, given: Variable, options: Options) -> Answer:

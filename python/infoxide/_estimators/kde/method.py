@@ -170,15 +170,19 @@ def _tamed(variable: Variable, options: Options) -> tuple[Floats, Floats]:
     """Roughly normal, sphered measurements, and the log of how much volumes grew at each row."""
     axes, log_scale = unrounded_axes(_measured(variable), "auto", options)
     rows = np.array([axis.values() for axis in axes])
-    rows -= rows.mean(axis=1, keepdims=True)
-    sphere = whitener(products(rows) / rows.shape[1])
-    log_scale += np.log(np.linalg.norm(sphere, axis=1)).sum()
+    low, high = np.quantile(rows, [0.1, 0.9], axis=1, keepdims=True)
+    unit = np.where(high > low, high - low, 1)
+    with np.errstate(over="ignore"):
+        rows = ((rows - low) / unit).clip(-1e4, 1e4)  # a lone row reads the same at any distance
+    bulk = rows.clip(-2, 3)
+    sphere = whitener(products(bulk - bulk.mean(axis=1, keepdims=True)) / rows.shape[1])
+    log_scale += np.log(np.linalg.norm(sphere, axis=1)).sum() - np.log(unit).sum()
     return sphere @ rows, sum(axis.log_slopes() for axis in axes) + log_scale
 
 
 def _check_rows(subject: object, rows: int) -> None:
     if not _LEAST_ROWS <= rows <= _MOST_ROWS:
-        remedy = '; use method="knn"' * (rows > _MOST_ROWS)
+        remedy = '; use method="knn"' if rows > _MOST_ROWS else "; add rows"
         raise Unanswerable(
             f'method="kde" takes from {_LEAST_ROWS} to {_MOST_ROWS:,} rows, and found {rows:,} in '
             f"{subject}{remedy}"

@@ -1,6 +1,6 @@
 //! Numbering the classes of a label column.
 
-use super::{Keys, Ranks};
+use super::Keys;
 use crate::{Job, Result};
 
 const CHUNK: usize = 4096;
@@ -18,7 +18,7 @@ pub fn encode(job: &Job, column: &dyn Keys) -> Result<(Vec<u32>, usize)> {
     let mut codes = vec![0u32; column.rows()];
     let mut first = [0];
     column.fill(0, &mut first);
-    // Keys near the first one are their own codes, up to an offset. Others need a sort.
+    // Keys near the first one are their own codes, up to an offset. Others are hashed.
     let reach = codes.len().max(CHUNK).min(1 << 30) as u64;
     let origin = first[0].wrapping_sub(reach);
     let spans = job.map(codes.chunks_mut(16 * CHUNK).enumerate(), |(chunk, codes)| {
@@ -36,13 +36,9 @@ pub fn encode(job: &Job, column: &dyn Keys) -> Result<(Vec<u32>, usize)> {
     let span = spans.into_iter().try_fold((u32::MAX, 0), |(low, high), span| {
         span.map(|span| (low.min(span.0), high.max(span.1)))
     });
-    let (low, high) = match span {
-        Some(span) => span,
-        None => {
-            let ranks = Ranks::new(job, column)?;
-            ranks.by_row(|level| level as u32, &mut codes);
-            (0, ranks.levels() as u32 - 1)
-        }
+    let Some((low, high)) = span else {
+        let classes = encode_by_hashing(job, column, &mut codes)?;
+        return Ok((codes, classes));
     };
     let (mut renumbered, mut classes) = (vec![u32::MAX; (high - low) as usize + 1], 0);
     for code in &mut codes {
@@ -54,4 +50,39 @@ pub fn encode(job: &Job, column: &dyn Keys) -> Result<(Vec<u32>, usize)> {
         *code = *slot;
     }
     Ok((codes, classes as usize))
+}
+
+/// Returns the number of classes.
+fn encode_by_hashing(job: &Job, column: &dyn Keys, codes: &mut [u32]) -> Result<usize> {
+    const EMPTY: u32 = u32::MAX;
+    // Each class's key, and an open-addressed table of the classes that is at most a quarter full.
+    let (mut seen, mut table) = (Vec::new(), vec![EMPTY; CHUNK]);
+    let find = |table: &[u32], seen: &[u64], key: u64| {
+        let mut slot = scramble(key) as usize & (table.len() - 1);
+        while table[slot] != EMPTY && seen[table[slot] as usize] != key {
+            slot = (slot + 1) & (table.len() - 1);
+        }
+        slot
+    };
+    let mut keys = [0; CHUNK];
+    for (part, codes) in codes.chunks_mut(CHUNK).enumerate() {
+        job.check()?;
+        column.fill(part * CHUNK, &mut keys[..codes.len()]);
+        for (code, &key) in codes.iter_mut().zip(&keys) {
+            let slot = find(&table, &seen, key);
+            if table[slot] == EMPTY {
+                table[slot] = seen.len() as u32;
+                seen.push(key);
+            }
+            *code = table[slot];
+            if 4 * seen.len() > table.len() {
+                table = vec![EMPTY; 2 * table.len()];
+                for (class, &key) in (0..).zip(&seen) {
+                    let slot = find(&table, &seen, key);
+                    table[slot] = class;
+                }
+            }
+        }
+    }
+    Ok(seen.len())
 }
