@@ -3,7 +3,7 @@
 from ._auto import Auto
 from ._estimators import METHODS, Method
 
-_BY_NAME = {method.name: method() for method in (Auto, *METHODS)}
+_BY_NAME = {method.name: method for method in (Auto(), *(each() for each in METHODS))}
 
 
 def _can(method: Method, quantity: str, alpha: float) -> bool:

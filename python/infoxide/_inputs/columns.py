@@ -117,7 +117,7 @@ def _sortable(values: NDArray[Any]) -> NDArray[Any]:
 def _hashed(strings: NDArray[Any]) -> NDArray[np.int64]:
     """64-bit keys for fixed-width strings: the sum of their characters, with random weights."""
     character = np.uint32 if strings.dtype.kind == "U" else np.uint8
-    units = np.ascontiguousarray(strings).view(character).reshape(len(strings), -1)
+    units: NDArray[Any] = np.ascontiguousarray(strings).view(character).reshape(len(strings), -1)
     weights = np.random.default_rng(0).integers(2**63, size=units.shape[1]) * 2 + 1
     return np.einsum("ij,j->i", units, weights)
 

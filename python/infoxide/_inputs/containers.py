@@ -194,7 +194,7 @@ def _read_array(array: NDArray[Any], name: str, *, are_labels: bool = False) -> 
     array = array.reshape(len(array), -1)
     missing = None
     if type(array) is not np.ndarray:
-        array, missing = array.data, np.ma.getmaskarray(array)
+        array, missing = np.ma.getdata(array), np.ma.getmaskarray(array)
     elif array.dtype == np.float64 and array.flags.aligned and _all_finite(array):
         return [Block(name, array, Kind.MEASUREMENT)]
     block = Block(name, array, Kind.LABELS, missing)

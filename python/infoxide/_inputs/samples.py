@@ -91,7 +91,7 @@ def check_rows(variable: Variable) -> None:
         )
 
 
-def _describe_gaps(name: str, missing: NDArray[np.bool_]) -> str:
+def _describe_gaps(name: str, missing: Any) -> str:
     return (
         f"{name} has {missing.sum():,} missing or NaN values, the first at row {missing.argmax()}"
     )

@@ -56,7 +56,7 @@ def scores(
     order = np.argsort(-values, kind="stable")[: None if top is None else check_count("top", top)]
     ax = ax or _new_axes(7, 1.2 + _INCHES_PER_ROW * min(len(order), _MOST_NAMES))
     ax.barh(range(len(order)), np.nan_to_num(values[order]), color=_BLUE)
-    for row in np.flatnonzero(np.isnan(values[order])):
+    for row in np.flatnonzero(np.isnan(values[order])).tolist():
         ax.text(0, row, " not scored", va="center", fontsize="small", color="0.4")
     _name_ticks(ax.yaxis, [texts[index] for index in order])
     ax.set_ylim(len(order) - 0.4, -0.6)

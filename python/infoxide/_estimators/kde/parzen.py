@@ -26,7 +26,7 @@ def _kernel(sample: Sample, width: float | Floats, dtype: type) -> Variable:
     """One problem for each width."""
     rows, codes = sample
     shape = (*np.shape(width), rows.shape[1])
-    points = np.broadcast_to(rows.T.astype(dtype, order="C"), (*shape, len(rows)))
+    points: NDArray[np.floating] = np.broadcast_to(rows.T.astype(dtype, order="C"), (*shape, len(rows)))
     codes = None if codes is None else np.broadcast_to(codes.astype(np.int64), shape)
     return Variable(points, width, codes)
 
