@@ -13,12 +13,13 @@ test: $(VENV)/test build
 	cargo test --locked -p infoxide-core
 	$(BIN)/pytest
 
-lint: $(VENV)/test $(VENV)/lint
+lint: $(VENV)/test $(VENV)/lint build
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo fmt --check
 	$(BIN)/mypy
+	$(BIN)/python -m mypy.stubtest infoxide._native
 
 # ARGS go to pytest: make bench ARGS="-k scalar"
 bench: $(VENV)/bench build
