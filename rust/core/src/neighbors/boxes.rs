@@ -157,7 +157,7 @@ impl<'a> Blocks<'a> {
         &self,
         job: &Job,
         boxes: &Boxes,
-        visit: &mut dyn FnMut(usize, &[u32], &[Members]),
+        mut visit: impl FnMut(usize, &[u32], &[Members]),
     ) -> Result<()> {
         const GROUP: usize = 128;
         let whole = boxes.cover(0..boxes.len);
@@ -261,7 +261,7 @@ pub fn counts(job: &Job, axes: &[&Axis], radii: &[&[f64]]) -> Result<Vec<u32>> {
     let size = task_size(job, counts.len(), axes.len() + 8);
     job.map(partition.lists[0].chunks(size).zip(counts.chunks_mut(size)), |(ids, counts)| {
         let radius = |axis: usize, index: usize| radii[axis][partition.row(ids[index]) as usize];
-        blocks.visit(job, &Boxes::new(axes, partition, ids, radius), &mut |_, indices, members| {
+        blocks.visit(job, &Boxes::new(axes, partition, ids, radius), |_, indices, members| {
             dispatch!(simd::level(), simd => add_counts(simd, indices, members, counts));
         })
     })?;

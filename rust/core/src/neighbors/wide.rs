@@ -115,7 +115,7 @@ pub fn radii(job: &Job, points: &[&Axis], queries: Option<&[&Axis]>, k: usize) -
         }
         if width < cells {
             let boxes = Boxes::new(points, queries, ids, |_, index| searches[index].2.bound);
-            blocks.visit(job, &boxes, &mut |block, indices, members| {
+            blocks.visit(job, &boxes, |block, indices, members| {
                 for (&index, members) in indices.iter().zip(members) {
                     let (query, seeds, smallest) = &mut searches[index as usize];
                     if !seeds.contains(&block) {
@@ -210,7 +210,7 @@ pub fn extents(
         blocks.visit(
             job,
             &Boxes::new(axes, partition, ids, radius),
-            &mut |block, indices, members| {
+            |block, indices, members| {
                 for (&index, members) in indices.iter().zip(members) {
                     let widest = &mut widest[index as usize * variables.len()..];
                     let mut loaded = false;
