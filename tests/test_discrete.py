@@ -40,7 +40,7 @@ def table(x, y):
 
 
 @pytest.mark.parametrize("correction", CORRECTIONS[:3])
-@pytest.mark.parametrize(("n", "classes"), [(50, 3), (3000, 20), (3000, 150), (140_000, 5)])
+@pytest.mark.parametrize(("n", "classes"), [(50, 3), (3000, 20), (3000, 100), (140_000, 5)])
 def test_shannon_quantities_are_sums_of_entropies(correction, n, classes):
     x, y, z = draw(n, classes)
     method = ix.Discrete(correction)

@@ -95,6 +95,12 @@ def test_entropy_bears_heavy_tails_skew_and_thin_directions():
         assert ix.entropy(values, method="kde") == pytest.approx(truth, abs=0.1)
 
 
+@pytest.mark.filterwarnings("ignore::infoxide.EstimateWarning")
+def test_the_width_does_not_collapse_in_many_dimensions():
+    [x] = ix.datasets.gaussian(1.0, dim=16).sample(2000)
+    assert ix.entropy(x, method="kde") == pytest.approx(1.0, abs=1.5)
+
+
 def test_what_kernels_cannot_reach_is_named():
     x, y = np.random.default_rng(3).normal(size=(2, 300, 15))
     with pytest.warns(ix.EstimateWarning, match="columns too many"):

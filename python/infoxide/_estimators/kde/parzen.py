@@ -19,7 +19,7 @@ Sample = tuple[Floats, NDArray[np.uint32] | None]
 _CALL = Call([], "native")
 #: The width is chosen on this many rows, among these multiples of Silverman's.
 _TRIAL_ROWS = 768
-_FACTORS = 2 ** (np.arange(-10, 2) / 2)
+_FACTORS = 2 ** (np.arange(1, -11, -1) / 2)
 
 
 def _kernel(sample: Sample, width: float | Floats, dtype: type) -> Variable:
@@ -46,8 +46,10 @@ def likely_width(sample: Sample, options: Options, *, scores: bool) -> float:
         rows = normal_scores([Column("", axis.values(), Kind.MEASUREMENT) for axis in axes]).T
     widths = _FACTORS * (4 / ((dims + 2) * tried)) ** (1 / (dims + 4))
     [means] = _CALL.row_means([_kernel((rows, codes), widths, np.float32)], None, [[0]], True)
-    logs = np.sort(np.log(np.maximum(means, 1e-30)))[:, tried // 50 :]  # less the outliers
-    best = widths[np.argmax(logs.mean(axis=1) - dims * np.log(widths))]
+    kept = np.sort(means)[:, tried // 50 :]  # less the outliers
+    kept = kept[:, kept[0] > 0]  # and the rows that even the widest kernel leaves alone
+    with np.errstate(divide="ignore"):
+        best = widths[np.argmax(np.log(kept).sum(axis=1) - kept.shape[1] * dims * np.log(widths))]
     return float(best * (tried / count) ** (1 / (dims + 4)))
 
 

@@ -100,11 +100,10 @@ struct Sums {
 
 impl Sums {
     fn new(job: &Job, table: &Table, correction: Correction) -> Result<Self> {
-        let mut sides = [Sizes::new(&table.x), Sizes::new(&table.y)];
-        sides.sort();
-        let [first, second] = [&sides[0], &sides[1]].map(|sizes| correction.total_entropy(sizes));
+        let (x, y) = (Sizes::new(&table.x), Sizes::new(&table.y));
+        let [first, second] = [&x, &y].map(|sizes| correction.total_entropy(sizes));
         let chance = match correction {
-            Correction::Adjusted => second - chance::total_entropy_left(job, &sides[1], &sides[0])?,
+            Correction::Adjusted => chance::total_information(job, &x, &y)?,
             _ => 0.0,
         };
         let (ceiling, most) = (first.min(second), first.max(second));

@@ -62,7 +62,6 @@ pub fn group(values: &[u32], by: Classes, sizes: &[u32]) -> Vec<u32> {
 
 /// The sizes that classes have, ascending, each with its number of classes.
 /// Sums over it do not depend on how the classes are numbered.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Sizes(Vec<(u32, u32)>);
 
 impl Sizes {
