@@ -7,6 +7,15 @@ with needs_extra("torch", "infoxide.nn"):
     from ._bounds import CLUB, JS, MINE, NWJ, SMILE, WDM, Bound, InfoNCE, L1Out
     from ._critics import GaussianCritic, JointCritic, SeparableCritic
     from ._f_divergence import FDivergence
+    from ._losses import (
+        CauchySchwarzLoss,
+        ClusteringLoss,
+        CorrentropyLoss,
+        DMILoss,
+        ErrorEntropyLoss,
+        IndependenceLoss,
+        MaxEntropyLoss,
+    )
     from ._total_correlation import TotalCorrelation
 
 __all__ = [
@@ -17,11 +26,18 @@ __all__ = [
     "SMILE",
     "WDM",
     "Bound",
+    "CauchySchwarzLoss",
+    "ClusteringLoss",
+    "CorrentropyLoss",
+    "DMILoss",
+    "ErrorEntropyLoss",
     "FDivergence",
     "GaussianCritic",
+    "IndependenceLoss",
     "InfoNCE",
     "JointCritic",
     "L1Out",
+    "MaxEntropyLoss",
     "SeparableCritic",
     "TotalCorrelation",
     "functional",

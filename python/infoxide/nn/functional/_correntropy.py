@@ -1,0 +1,101 @@
+"""The correntropy loss, and the robust centre of residuals that it defines."""
+
+import math
+
+import torch
+from torch import Tensor
+from torch.nn.functional import mse_loss
+
+from .. import _loss_inputs, _residual_scale
+
+
+def correntropy_loss(
+    input: Tensor,
+    target: Tensor,
+    *,
+    bandwidth: float | Tensor | str = "auto",
+    center: float | Tensor | str = 0.0,
+    reduction: str = "mean",
+) -> Tensor:
+    """A squared error that levels off, so that outliers have no pull.
+
+    For a residual ``e = target - input - center`` it is ``2 s**2 * (1 - exp(-e**2 / (2 s**2)))``.
+    The factor ``2 s**2`` makes it ``e**2`` for small residuals, so `mse_loss`'s learning rate
+    carries over, and the value falls as the fit improves.
+
+    Parameters
+    ----------
+    input, target : Tensor of shape (n, ...)
+        Predictions and targets, of the same shape.
+    bandwidth : float, Tensor or "auto"
+        The width s. "auto" is 2 to 6 times the median size of the batch's non-zero residuals: in
+        that range, as near as it can be to the targets' median deviation. Each output has its own,
+        and it carries no gradient. A tensor may hold one for each output.
+    center : float, Tensor or "auto"
+        The residual that costs nothing. "auto" is the variable-centre form: it takes the batch's
+        centre of greatest correntropy, without gradient. Add `residual_offset` to the predictions
+        after training with it.
+    reduction : {"mean", "sum", "none"}
+
+    Returns
+    -------
+    Tensor
+        A scalar, or with "none" the shape of `input`.
+
+    Examples
+    --------
+    >>> import torch, infoxide as ix
+    >>> input = torch.zeros(4, requires_grad=True)
+    >>> ix.nn.functional.correntropy_loss(input, torch.tensor([1.0, -1.0, 1.0, 1e9])).backward()
+    >>> input.grad.abs().round(decimals=2)
+    tensor([0.4400, 0.4400, 0.4400, 0.0000])
+    """
+    reduce = _loss_inputs.reducer(reduction)
+    input, target = _loss_inputs.regression(input, target)
+    width = _residual_scale.option("bandwidth", bandwidth, input.shape[1:], least=0)
+    middle = _residual_scale.option("center", center, input.shape[1:], least=-math.inf)
+    if middle is None:
+        middle = _residual_scale.center(_residuals(input, target), width)
+    if isinstance(middle, Tensor):
+        input = input + middle.to(input)
+    elif middle:
+        input = input + middle
+    squares = mse_loss(input, target, reduction="none")
+    _loss_inputs.finite(squares, target=target, input=input)
+    if width is None:
+        width = _residual_scale.width((target - input).detach(), target.detach())
+    ceiling = _residual_scale.ceiling(width, input)
+    if isinstance(ceiling, Tensor):
+        return reduce((squares * (-1 / ceiling)).expm1() * -ceiling)
+    # The same in fewer operations: below 0, elu(x, a, 1, b) is a * expm1(b * x).
+    return reduce(torch.ops.aten.elu.default(-squares, -ceiling, 1, 1 / ceiling))
+
+
+def residual_offset(input: Tensor, target: Tensor) -> Tensor:
+    """What to add to the predictions after training with a loss that ignores their offset.
+
+    It is the centre of greatest correntropy nearest the median residual. Outliers on one side drag
+    the mean far off and shift the median too, but leave this centre where it was.
+
+    Parameters
+    ----------
+    input, target : Tensor of shape (n, ...)
+        Predictions and targets, for the whole training set.
+
+    Returns
+    -------
+    Tensor of shape (...)
+        It has no gradient.
+
+    Examples
+    --------
+    >>> import torch, infoxide as ix
+    >>> target = torch.tensor([2.0, 3.0, 4.0, 1e6, 3.0, 1e6])
+    >>> round(ix.nn.functional.residual_offset(torch.zeros(6), target).item(), 3)
+    3.0
+    """
+    return _residual_scale.center(_residuals(*_loss_inputs.regression(input, target)))
+
+
+def _residuals(input: Tensor, target: Tensor) -> Tensor:
+    return _loss_inputs.finite((target - input).detach(), input=input, target=target)

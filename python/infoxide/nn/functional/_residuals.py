@@ -1,0 +1,226 @@
+"""Losses on the distribution of a batch's residuals, which ignore their offset."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from ..._backends import (
+    Array,
+    Backend,
+    Bandwidth,
+    Means,
+    log_power_mean,
+    log_power_mean_slopes,
+    read_paired,
+)
+from ..._backends.spectra import spectral_entropies
+from ..._inputs import read_options
+from ...kernel._dependence import _hsic, _hsic_slopes
+from .. import _checks, _loss_inputs, _residual_scale
+from ._correntropy import residual_offset
+
+_CLASS_BANDWIDTH = 1.0  # residuals of probabilities have no units
+_DEVIATIONS = 3.0  # the default bandwidth of residuals that are to be independent
+_FLAT = 1e-6  # the features' HSIC with themselves counts as this at least
+_SCALING_STEPS = 100
+
+
+def error_entropy_loss(
+    input: Tensor,
+    target: Tensor,
+    *,
+    method: str = "parzen",
+    alpha: float = 2.0,
+    bandwidth: float | Tensor | str = "auto",
+    backend: Backend = "auto",
+) -> Tensor:
+    """The Renyi entropy of the residuals, times the squared bandwidth.
+
+    That factor gives it the units of `mse_loss`: as the bandwidth grows, the Parzen form tends to
+    the residuals' variance, averaged over the outputs. The loss ignores their offset, so add
+    `residual_offset` to the predictions after training.
+
+    Parameters
+    ----------
+    input, target : Tensor of shape (n, ...)
+        Predictions and targets, of the same shape. A row's outputs form one vector.
+    method : {"parzen", "matrix"}
+        With K the residuals' Gram matrix, "parzen" is ``log(mean(K.mean(1) ** (alpha - 1))) /
+        (1 - alpha)``, which leaves out the Gaussian's constant. "matrix" is `ix.matrix.entropy`.
+    alpha : float
+        The order, above 0. At orders other than 2, "matrix" needs the eigenvalues of K.
+    bandwidth : float, Tensor or "auto"
+        The kernel's width. "auto" is that of `correntropy_loss`, for residuals less their median,
+        and for several outputs the norm of theirs. It carries no gradient, or the loss would ignore
+        the size of the errors.
+    backend : {"auto", "native", "torch"}
+        Second derivatives need "torch".
+
+    Returns
+    -------
+    Tensor
+        A scalar, which is 0 if all residuals are equal.
+
+    Examples
+    --------
+    >>> import torch, infoxide as ix
+    >>> target = torch.tensor([4.0, 6.0])
+    >>> round(ix.nn.functional.error_entropy_loss(torch.zeros(2), target, bandwidth=100).item(), 3)
+    1.0
+    """
+    entropy = _checks.choice("method", method, {"parzen": _parzen, "matrix": _matrix})
+    alpha, residuals = read_options(alpha=alpha).alpha, _residuals(input, target)
+    width = _residual_scale.option("bandwidth", bandwidth, (), least=0)
+    if len(residuals) == 1:
+        return _loss_inputs.lone_row(residuals)
+    if width is None:
+        targets = target.detach().to(residuals).reshape(residuals.shape)
+        widths = _residual_scale.width(_residual_scale.deviations(residuals.detach()), targets)
+        width = _loss_inputs.as_bandwidth(torch.linalg.vector_norm(widths))
+    scaled = entropy(residuals, alpha, width, backend) * (width * width / residuals.shape[1])
+    return scaled.to(residuals.dtype)
+
+
+def _parzen(residuals: Tensor, alpha: float, bandwidth: Bandwidth, backend: Backend) -> Tensor:
+    call, variables = read_paired({"residuals": residuals}, bandwidth, False, backend)
+    return call.reduce(
+        [Means(variables, log=True)],
+        lambda logs: -log_power_mean(logs[0], alpha - 1),
+        lambda logs: [-log_power_mean_slopes(logs, alpha - 1)],
+    )
+
+
+def _matrix(residuals: Tensor, alpha: float, bandwidth: Bandwidth, backend: Backend) -> Tensor:
+    samples = {"residuals": residuals}
+    call, variables = read_paired(samples, bandwidth, False, backend, double=alpha != 2)
+    return spectral_entropies(call, variables, [(0,)], alpha, 0, [1])[0]
+
+
+def independence_loss(
+    input: Tensor,
+    target: Tensor,
+    features: Tensor,
+    *,
+    method: str = "hsic",
+    alpha: float = 1.0,
+    bandwidth: float | Tensor | str = "auto",
+    feature_bandwidth: float | Tensor | str = "auto",
+    backend: Backend = "auto",
+) -> Tensor:
+    """The dependence of the residuals on the model's inputs, times their squared bandwidth.
+
+    That factor gives it the units of `mse_loss`; for several outputs it is divided by their number.
+    With additive noise of any distribution, the true function makes the dependence 0. The loss
+    ignores the residuals' offset: see `IndependenceLoss.offset`.
+
+    Parameters
+    ----------
+    input : Tensor of shape (n, ...)
+        Predictions, or logits of shape (n, classes).
+    target : Tensor
+        Targets in the shape of `input`, or class indices of shape (n,). The residuals of classes
+        are their one-hot rows less the softmax.
+    features : Tensor of shape (n, ...)
+        What the model was given, with columns in comparable units. It gets no gradient.
+    method : {"hsic", "matrix"}
+        "hsic" is the biased ``hsic(features, residuals) / sqrt(hsic(features, features))``, whose
+        divisor keeps the learning rate from depending on the features. "matrix" is
+        `ix.matrix.mutual_info`.
+    alpha : float
+        The order of "matrix". Order 2 is much faster, but training can drive it below 0.
+    bandwidth : float, Tensor or "auto"
+        The width of the residuals' kernel. "auto" is three times their root-mean-square distance
+        from their mean, without gradient, or 1 for classes.
+    feature_bandwidth : float, Tensor or str
+        The width of the features' kernel, or a rule of `ix.kernel.select_bandwidth`. "auto" is 0.39
+        times their median distance.
+    backend : {"auto", "native", "torch"}
+        Second derivatives need "torch".
+
+    Returns
+    -------
+    Tensor
+        A scalar.
+
+    Examples
+    --------
+    >>> import torch, infoxide as ix
+    >>> x = torch.linspace(-1, 1, 100)
+    >>> target, loss = x + torch.sin(1e2 * x), ix.nn.functional.independence_loss
+    >>> bool(loss(x + 5, target, x) < loss(0 * x, target, x) / 100)
+    True
+    """
+    dependence = _checks.choice("method", method, {"hsic": _scaled_hsic, "matrix": _mutual_info})
+    of_classes = _has_classes(input, target)
+    residuals = _class_residuals(input, target) if of_classes else _residuals(input, target)
+    features = _loss_inputs.features(features, len(residuals)).detach()
+    width = _residual_scale.option("bandwidth", bandwidth, (), least=0)
+    if len(residuals) == 1:
+        return _loss_inputs.lone_row(residuals)
+    if width is None and of_classes:
+        width = _CLASS_BANDWIDTH
+    elif width is None:
+        width = _loss_inputs.as_bandwidth(
+            _DEVIATIONS * residuals.detach().var(0, False).sum().sqrt()
+        )
+    widths = _loss_inputs.feature_bandwidth(features, feature_bandwidth, backend), width
+    value = dependence(features, residuals, read_options(alpha=alpha).alpha, widths, backend)
+    outputs = 1 if of_classes else residuals.shape[1]
+    return (value * (width * width / outputs)).to(residuals.dtype)
+
+
+def _scaled_hsic(
+    features: Tensor, residuals: Tensor, _: float, widths: Bandwidth, backend: Backend
+) -> Tensor:
+    samples = {"features": features, "residuals": residuals}
+    call, variables = read_paired(samples, widths, False, backend)
+
+    def norm(means: Array) -> Array:
+        return _hsic(False, (means[0], means[0], means[3])).clip(_FLAT, None) ** 0.5
+
+    def slopes(means: Array) -> list[Array]:
+        return [np.concatenate([*_hsic_slopes(False, means[:3]), 0 * means[3:]]) / norm(means)]
+
+    term = Means(variables, None, [(0,), (1,), (0, 1), (0, 0)])
+    return call.reduce([term], lambda means: _hsic(False, means[:3]) / norm(means), slopes)
+
+
+def _mutual_info(
+    features: Tensor, residuals: Tensor, alpha: float, widths: Bandwidth, backend: Backend
+) -> Tensor:
+    samples = {"features": features, "residuals": residuals}
+    call, variables = read_paired(samples, widths, False, backend, double=alpha != 2)
+    entropies = spectral_entropies(call, variables, [(0,), (1,), (0, 1)], alpha, 0, [1, 1, -1])
+    return entropies[0] + entropies[1] - entropies[2]
+
+
+def independence_offset(input: Tensor, target: Tensor) -> Tensor:
+    """`residual_offset`, or for classes the bias that gives each its true share."""
+    if not _has_classes(input, target):
+        return residual_offset(input, target)
+    scores = _loss_inputs.logits(input).detach()
+    counts, bias = _loss_inputs.indicators(scores, target).sum(0), torch.zeros_like(scores[0])
+    for _ in range(_SCALING_STEPS):
+        # Half a row on both sides keeps the bias of a missing class finite.
+        bias = bias + ((counts + 0.5) / ((scores + bias).softmax(1).sum(0) + 0.5)).log()
+    return _loss_inputs.finite(bias, input=scores)
+
+
+def _has_classes(input: Tensor, target: Tensor) -> bool:
+    shape, labels = _checks.tensor("input", input).shape, _checks.tensor("target", target)
+    return not labels.is_floating_point() and labels.ndim == 1 and len(shape) == 2 and shape[1] > 1
+
+
+def _residuals(input: Tensor, target: Tensor) -> Tensor:
+    """A matrix with a row for each sample."""
+    input, target = _loss_inputs.regression(input, target)
+    residuals = _loss_inputs.finite(target - input, input=input, target=target)
+    return (
+        residuals if residuals.ndim == 2 else residuals.reshape(*(residuals.shape[:1] or (1,)), -1)
+    )
+
+
+def _class_residuals(input: Tensor, target: Tensor) -> Tensor:
+    scores = _loss_inputs.logits(input)
+    marks = _loss_inputs.indicators(scores, target)
+    return _loss_inputs.finite(marks - scores.softmax(1) * marks.sum(1, keepdim=True), input=scores)
