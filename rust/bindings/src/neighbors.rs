@@ -1,6 +1,6 @@
 //! Bindings of the neighbour searches, and of the axes that they work on.
 
-use std::collections::BTreeMap;
+use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 
 use infoxide_core::marginals::{Piece, Spread, stretch, untied_scores};
@@ -65,8 +65,8 @@ fn score_axes(py: Python<'_>, columns: Vec<(Bound<'_, Ranks>, u64)>) -> PyResult
     run(py, "normal scores", |job| {
         let mut lines = BTreeMap::new();
         for (ranks, _) in &columns {
-            if !lines.contains_key(&ranks.rows()) {
-                lines.insert(ranks.rows(), Arc::new(Line::new(untied_scores(job, ranks.rows())?)));
+            if let Entry::Vacant(entry) = lines.entry(ranks.rows()) {
+                entry.insert(Arc::new(Line::new(untied_scores(job, ranks.rows())?)));
             }
         }
         let axis = |&(ranks, seed): &(&infoxide_core::marginals::Ranks, u64)| {
