@@ -65,24 +65,3 @@ def refuse_point_masses(columns: Variable) -> None:
                 f"{column.values[row]}, so it has no differential entropy. Use ix.labels(...) for "
                 "the entropy of its values as classes, or ix.mutual_info or ix.matrix.entropy"
             )
-
-
-def repeated_row_warnings(tables: Sequence[Sequence[Column]]) -> list[tuple[str, ...]]:
-    """For each set of ranked columns, a warning if its rows look copied rather than rounded."""
-    warnings: list[tuple[str, ...]] = [()] * len(tables)
-    suspects = [
-        index
-        for index, columns in enumerate(tables)
-        if all(column.ranks.levels < len(column) for column in columns)
-        and not max(columns, key=lambda column: column.ranks.levels).is_labels
-    ]
-    ranks = [[column.ranks for column in tables[index]] for index in suspects]
-    for index, copies in zip(suspects, _native.repeated_rows(ranks) if ranks else (), strict=True):
-        if copies:
-            columns = tables[index]
-            warnings[index] = (
-                f"{copies:,} of {len(columns[0]):,} rows of {columns[0].name} and "
-                f"{columns[-1].name} are repeated rows, more than rounding explains. Copies, as "
-                "from resampling or oversampling, read as dependence: drop them if so",
-            )
-    return warnings

@@ -81,6 +81,12 @@ impl Ranks {
         PyArray1::from_slice(py, &self.0.order)
     }
 
+    fn level_of_rows<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<u32>> {
+        let mut levels = vec![0; self.0.rows()];
+        self.0.by_row(|level| level as u32, &mut levels);
+        levels.into_pyarray(py)
+    }
+
     fn point_mass(&self) -> Option<(u32, usize)> {
         marginals::point_mass(&self.0)
     }
@@ -90,8 +96,13 @@ impl Ranks {
 fn rank(py: Python<'_>, columns: Vec<Column<'_>>) -> PyResult<Vec<Ranks>> {
     let views: Vec<_> = columns.iter().map(Column::view).collect();
     run(py, "ranking", |job| {
-        job.sized(views.iter().map(Keys::rows).sum())
-            .map(&views, |view| marginals::Ranks::new(job, view).map(Ranks))
+        job.sized(views.iter().map(Keys::rows).sum()).map(&views, |view| {
+            let ranks = marginals::Ranks::new(job, view)?;
+            Ok(Ranks(match view {
+                View::Floats(values) => ranks.forgiving(|row| values[row]),
+                View::Integers(_) => ranks,
+            }))
+        })
     })
 }
 

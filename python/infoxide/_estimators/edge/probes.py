@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ..._inputs import Column, Options, joint_codes, normal_scores
 from ..base import Dependence
-from ..spread import repeated_row_warnings
+from ..repeats import repeated_row_warnings
 
 _LEAST_ROWS = 1 << 12
 _CHUNK = 1 << 18

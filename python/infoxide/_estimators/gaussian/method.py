@@ -13,7 +13,8 @@ import numpy as np
 from ..._inputs import Column, Kind, Options, Unanswerable, Variable, check_choice
 from ..base import QUANTITIES, Answer, Dependence, Method, at_ceiling, describe
 from ..discrete import Discrete
-from ..spread import refuse_point_masses, repeated_row_warnings
+from ..repeats import repeated_row_warnings
+from ..spread import refuse_point_masses
 from . import moments
 from .moments import FLAT, Floats, log_determinant_excess, whitener, width
 

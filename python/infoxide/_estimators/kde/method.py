@@ -22,7 +22,9 @@ from ..._inputs import (
 from ..base import QUANTITIES, Answer, Dependence, Method, at_ceiling, describe
 from ..discrete import Discrete
 from ..gaussian.moments import products, whitener
-from ..spread import refuse_point_masses, repeated_row_warnings, unrounded_axes
+from ..repeats import repeated_row_warnings
+from ..spread import refuse_point_masses, unrounded_axes
+from ..two_samples import comparable
 from .parzen import Floats, Parzen, Sample, likely_width
 
 _LEAST_ROWS = 5
@@ -133,6 +135,8 @@ class KDE(Method):
             return Discrete().divergence(pooled, x_rows, options)
         _check_rows("x and y", min(x_rows, len(pooled[0]) - x_rows))
         _check_rows("x and y", len(pooled[0]))
+        measured, warnings = comparable(_measured(pooled), x_rows, options)
+        pooled = measured + tuple(column for column in pooled if column.is_labels)
         rows, codes = _sample(pooled, scores=False)
         if self.bandwidth == "auto":
             rows = _tamed(pooled, options)[0]
@@ -145,7 +149,7 @@ class KDE(Method):
         [other] = parzen.log_shares([x], [[0]], [-power], others=[y])
         with np.errstate(invalid="ignore"):
             value = log_power_mean(own - other, power)
-        return _or_raise(_answer(float(value), parzen, "x and y"))
+        return _or_raise(_answer(float(value), parzen, "x and y", warnings))
 
 
 def _measured(variable: Iterable[Column]) -> Variable:

@@ -8,7 +8,10 @@ from numpy.typing import NDArray
 from ... import _native
 from ..._inputs import Column, Kind, Options, Unanswerable, Variable, joint_codes
 from ..base import Answer, describe
-from ..spread import refuse_point_masses, repeated_row_warnings, unrounded_axes
+from ..redundancy import refuse_redundant
+from ..repeats import repeated_row_warnings
+from ..spread import refuse_point_masses, unrounded_axes
+from ..two_samples import comparable
 from .ksg import check_enough_rows
 
 _CLASS_GAP = 1e295  # farther than any two measurements can be
@@ -56,6 +59,7 @@ def entropy(x: Variable, k: int, marginals: str, options: Options) -> Answer:
     if alpha != 1:
         check_alpha(alpha, 0, (k + 2) / 2, "entropy", k)  # beyond it the variance is infinite
     refuse_point_masses(x)
+    refuse_redundant(x)
     axes, log_scale = unrounded_axes(x, marginals, options)
     logs = log_radii(_native.radii(axes, k))
     constant = d * math.log(2) - log_scale
@@ -88,6 +92,7 @@ def divergence(pooled: Variable, x_rows: int, k: int, marginals: str, options: O
     marked = tuple(column for column in pooled if column.is_labels)
     if not measured:
         raise ValueError('x and y hold only labels, whose divergence needs method="discrete"')
+    measured, warnings = comparable(measured, x_rows, options)
     axes, _ = unrounded_axes(measured, marginals, options)
     usable = slice(None)
     if marked:
@@ -102,20 +107,31 @@ def divergence(pooled: Variable, x_rows: int, k: int, marginals: str, options: O
         other = np.where(shared, further[0], other)
         offset += shared.mean() * math.log1p(-1 / y_rows)
     log_ratios = len(measured) * (log_radii(other) - log_radii(own)) + offset
-    return Answer(from_ratios(log_ratios[usable], k, options.alpha))
+    log_ratios = log_ratios[usable]
+    # A ratio of densities is seen only up to about the number of rows of y.
+    if np.count_nonzero(log_ratios > max(math.log(y_rows), 4 + len(measured))) > 0.05 * x_rows:
+        warnings += (
+            "part of x lies where y has no rows, so the true divergence may be far higher, "
+            "or infinite",
+        )
+    return Answer(from_ratios(log_ratios, k, options.alpha), warnings)
 
 
 def _class_axis(labels: Column, x_rows: int, k: int) -> tuple["_native.Axis", NDArray[np.bool_]]:
     """An axis that keeps neighbours within a class, and the rows of x that have enough of them."""
     codes = labels.codes.astype(np.int64)
 
-    def rare(codes: NDArray[np.int64]) -> NDArray[np.bool_]:
-        in_x, in_y = (
-            np.bincount(p, minlength=labels.classes + 1) for p in np.split(codes, [x_rows])
-        )
-        return (np.minimum(in_x, in_y) <= k)[codes]
+    def sizes() -> list[NDArray[np.int64]]:
+        return [np.bincount(p, minlength=labels.classes + 1) for p in np.split(codes, [x_rows])]
 
-    scarce = rare(codes)
+    in_x, in_y = sizes()
+    # At x's rate, y would have held ten rows or more of such a class.
+    if (in_x[in_y == 0] * min((len(codes) - x_rows) / x_rows, 1) >= 10).any():
+        raise Unanswerable(
+            f"x has a class of {labels.name} that y lacks, so the divergence is infinite; "
+            "drop or merge that class"
+        )
+    scarce = (np.minimum(in_x, in_y) <= k)[codes]
     if scarce[:x_rows].mean() > 0.1:
         raise Unanswerable(
             f"over a tenth of x's rows are in classes of {labels.name} that have at most k={k} "
@@ -124,7 +140,7 @@ def _class_axis(labels: Column, x_rows: int, k: int) -> tuple["_native.Axis", ND
     codes[scarce] = labels.classes
     column = Column(labels.name, codes * _CLASS_GAP, Kind.MEASUREMENT)
     [axis] = _native.value_axes([(column.ranks, column.values, 0)], "keep", False)
-    return axis, ~rare(codes)[:x_rows]
+    return axis, (np.minimum(*sizes()) > k)[codes[:x_rows]]
 
 
 def _shared_rows(pooled: Variable, x_rows: int) -> NDArray[np.bool_] | None:

@@ -8,7 +8,8 @@ import numpy as np
 from ... import _native
 from ..._inputs import Column, Options, Unanswerable, Variable, joint_codes, rank_together
 from ..base import Answer, Dependence, describe
-from ..spread import repeated_row_warnings, scaled, tie_seeds
+from ..repeats import repeated_row_warnings
+from ..spread import scaled, tie_seeds
 
 _SMALL_STRATUM = 10
 #: Nearer to its ceiling than this, in nats, an estimate is mostly bias.
@@ -60,23 +61,28 @@ def _splitter(variable: Variable) -> tuple[Column, Variable]:
     return joint, marked
 
 
-def _plan(problem: Dependence) -> _Plan:
-    """Given labels split the sample, and so do those of the variable with the fewest classes."""
+def _plans(problem: Dependence) -> list[_Plan]:
+    """The ways to split the sample that are worth trying. Given labels always split it.
+
+    Labels that become a coordinate beside other columns get blurred, so such labels have a turn
+    at splitting. Otherwise those with the fewest classes do it.
+    """
     variables, given, strata = problem.variables, problem.given, None
     if marked := _labels(given):
         given, strata = _without(given, marked), joint_codes(marked)
-    splitters = {
-        i: _splitter(variable) for i, variable in enumerate(variables) if _labels(variable)
-    }
+    splitters = {i: _splitter(each) for i, each in enumerate(variables) if _labels(each)}
     if not splitters:
-        return _Plan(variables, given, None, strata)
+        return [_Plan(variables, given, None, strata)]
     fewest = min(classes.classes for classes, _ in splitters.values())
     tied = [i for i, (classes, _) in splitters.items() if classes.classes == fewest]
     # A draw is settled by the data, so that the order of the variables does not matter.
     first = tied[0] if len(tied) == 1 else min(tied, key=lambda i: splitters[i][0].codes.tobytes())
-    classes, used = splitters[first]
-    reordered = (_without(variables[first], used), *variables[:first], *variables[first + 1 :])
-    return _Plan(reordered, given, classes, strata)
+    plans = []
+    for i, (classes, used) in splitters.items():
+        if i == first or len(variables[i]) > 1:
+            reordered = (_without(variables[i], used), *variables[:i], *variables[i + 1 :])
+            plans.append(_Plan(reordered, given, classes, strata))
+    return plans
 
 
 def axes_of(
@@ -98,7 +104,8 @@ def axes_of(
 def dependence(
     problems: Sequence[Dependence], k: int, variant: int, marginals: str, options: Options
 ) -> list[Answer]:
-    plans = [_plan(problem) for problem in problems]
+    choices = [_plans(problem) for problem in problems]
+    plans = [plan for found in choices for plan in found]
     tables = [plan.columns() for plan in plans]
     native = []
     for plan, axes in zip(plans, axes_of(tables, marginals, options), strict=True):
@@ -106,14 +113,15 @@ def dependence(
         variables = [[next(remaining) for _ in variable] for variable in plan.variables]
         classes, strata = (None if c is None else c.codes for c in (plan.classes, plan.strata))
         native.append((variables, list(remaining), classes, strata))
-    estimates = _native.ksg(native, k, variant)
+    estimates = iter(_native.ksg(native, k, variant))
     repeats = repeated_row_warnings([list(problem.columns()) for problem in problems])
-    return [
-        Answer(value, repeated + _ceiling_warning(problem, plan, value, headroom))
-        for problem, plan, (value, headroom), repeated in zip(
-            problems, plans, estimates, repeats, strict=True
+    answers = []
+    for problem, found, repeated in zip(problems, choices, repeats, strict=True):
+        value, headroom = max([next(estimates) for _ in found])
+        answers.append(
+            Answer(value, repeated + _ceiling_warning(problem, found[0], value, headroom))
         )
-    ]
+    return answers
 
 
 def _ceiling_warning(
@@ -132,7 +140,11 @@ def _ceiling_warning(
 def _shares_an_order(plan: _Plan) -> bool:
     """Whether a continuous column of one variable is a monotone function of another variable's."""
     *orders, given = (
-        {column.ranks.fingerprint for column in variable if column.ranks.levels == len(column)}
+        {
+            column.ranks.fingerprint
+            for column in variable
+            if not column.is_labels and 4 * column.ranks.levels > len(column)
+        }
         for variable in (*plan.variables, plan.given)
     )
     found = [order for variable in orders for order in variable - given]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ... import _native
 from ..._inputs import Options, Unanswerable
 from ..base import Answer, Dependence
-from ..spread import repeated_row_warnings
+from ..repeats import repeated_row_warnings
 from .densities import check_alpha, from_ratios, log_mean_exp, log_radii
 from .ksg import axes_of
 

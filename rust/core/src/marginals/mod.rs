@@ -3,6 +3,7 @@
 mod codes;
 mod normal;
 mod ranks;
+mod round_off;
 mod sort;
 mod stretch;
 mod ties;

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::round_off::round_off;
 use super::sort::argsort;
 use super::{Keys, normal_quantile, scramble};
 use crate::{Job, Result};
@@ -20,12 +21,35 @@ pub struct Ranks {
 impl Ranks {
     pub fn new(job: &Job, column: &dyn Keys) -> Result<Self> {
         let (order, tied) = argsort(job, column)?;
+        Ok(Self::from_sorted(order, &tied))
+    }
+
+    /// Where some values tie exactly, also ties those that differ only by round-off.
+    pub fn forgiving(self, of_row: impl Fn(usize) -> f64) -> Self {
+        if !self.has_ties() {
+            return self;
+        }
+        let levels: Vec<f64> =
+            self.runs().map(|run| of_row(self.order[run.start] as usize)).collect();
+        let Some(limit) = round_off(&levels) else { return self };
+        let (mut order, mut tied) = (self.order.to_vec(), vec![true; self.rows()]);
+        let mut level = 0;
+        for cluster in levels.chunk_by(|low, high| high - low < limit) {
+            let start = self.run(level).start;
+            level += cluster.len();
+            order[start..self.run(level - 1).end].sort_unstable();
+            tied[start] = false;
+        }
+        Self::from_sorted(order, &tied)
+    }
+
+    fn from_sorted(order: Vec<u32>, tied: &[bool]) -> Self {
         let ties = tied.iter().filter(|&&tied| tied).count();
         let (mut starts, mut fingerprint) = (Vec::new(), 0u64);
         if ties > 0 {
             starts.resize(order.len() - ties + 1, 0);
             let mut level = 0;
-            for ((position, &row), &tied) in (0..).zip(&order).zip(&tied) {
+            for ((position, &row), &tied) in (0..).zip(&order).zip(tied) {
                 starts[level] = position;
                 level += usize::from(!tied);
                 fingerprint =
@@ -38,7 +62,7 @@ impl Ranks {
             let (up, down) = (order.iter().step_by(step), order.iter().rev().step_by(step));
             fingerprint = up.fold(0, hash).wrapping_add(down.fold(0, hash));
         }
-        Ok(Self { order: Arc::new(order), starts, fingerprint })
+        Self { order: Arc::new(order), starts, fingerprint }
     }
 
     pub fn rows(&self) -> usize {
