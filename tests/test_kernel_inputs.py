@@ -72,6 +72,72 @@ def test_times_in_different_units_are_compared_as_times():
     assert kernel.cs_divergence(seconds, seconds.astype("M8[ns]")) == pytest.approx(0, abs=1e-12)
 
 
+@pytest.mark.parametrize("hold", [np.asarray, torch.tensor])
+def test_huge_integers_beside_floats_keep_their_origin(hold):
+    counts = (100 * X).round().astype(np.int64) * 1024 + 2**60
+    shifted = (counts + 4096).astype(float)
+    assert float(ix.wasserstein(hold(counts), hold(shifted), p=2)) == pytest.approx(8192)
+
+
+def test_a_tensor_beside_a_frame_keeps_its_gradient():
+    x = torch.tensor(X, requires_grad=True)
+    found, expected = (
+        torch.autograd.grad(kernel.mmd_squared(x, y), x) for y in (pd.DataFrame(Y), Y)
+    )
+    torch.testing.assert_close(found, expected)
+
+
+@pytest.mark.parametrize("hold", [np.asarray, torch.tensor, lambda k: pd.DataFrame(k * 1)])
+def test_a_gram_matrix_of_booleans_or_integers(hold):
+    same = kernel.precomputed(hold(CLASSES[:, None] == CLASSES))
+    expected = kernel.hsic(X, ix.labels(CLASSES))
+    assert float(kernel.hsic(X, same)) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("unbiased", [False, True])
+def test_linear_kernels_ignore_offsets_and_scales(unbiased):
+    def linear(measure, offset=0.0, scale=1.0):
+        grams = [(z + offset) @ (z + offset).T * scale for z in (X, X + Y)]
+        return measure(*map(kernel.precomputed, grams), unbiased=unbiased)
+
+    for measure in (kernel.hsic, kernel.cka):
+        assert linear(measure, offset=1e5) == pytest.approx(linear(measure), rel=1e-5)
+    for scale in (1e-200, 1e200):
+        assert linear(kernel.cka, scale=scale) == pytest.approx(linear(kernel.cka))
+    assert kernel.cka(X, kernel.precomputed(np.full((40, 40), 0.1)), unbiased=unbiased) == 0
+
+
+def test_integer_pixels_under_torch_func():
+    pixels = torch.tensor(100 * Y).to(torch.int16)
+    values = torch.func.vmap(kernel.hsic)(torch.tensor(X)[None], pixels[None])
+    assert values.item() == pytest.approx(kernel.hsic(X, pixels.numpy()))
+
+
+@each_backend
+def test_a_learnable_bandwidth_of_one_entry(backend):
+    width = torch.nn.Parameter(torch.ones(1, dtype=torch.float64))
+    value = kernel.hsic(X, Y, bandwidth=width, backend=backend)
+    assert (value.shape, value.item()) == ((), pytest.approx(kernel.hsic(X, Y, bandwidth=1)))
+    assert torch.autograd.gradcheck(
+        lambda w: kernel.hsic(X, Y, bandwidth=w, backend=backend), width
+    )
+
+
+def test_the_labels_option_takes_integers():
+    widths = {
+        kernel.select_bandwidth(X, rule="alignment", labels=labels)
+        for labels in (CLASSES, CLASSES.astype(str))
+    }
+    assert len(widths) == 1
+
+
+def test_an_infinite_divergence_has_a_finite_gradient():
+    x = torch.tensor(X, dtype=torch.float32, requires_grad=True)
+    value = kernel.cs_divergence(x, x.detach() + 1, bandwidth=1e-30)
+    assert value == np.inf
+    assert torch.autograd.grad(value, x)[0].isfinite().all()
+
+
 def test_an_array_beside_a_float32_tensor_keeps_its_precision():
     value = kernel.hsic(torch.tensor(X, dtype=torch.float32), X + 1e9)
     assert value.dtype == torch.float32
@@ -91,6 +157,8 @@ def test_a_bandwidth_for_each_variable_and_problem(backend):
 
 
 WITH_NAN = np.where(X > 1, np.nan, X)
+LEAF = torch.tensor(X, requires_grad=True)
+REVERSED = pd.DataFrame(Y)[::-1]
 
 
 @pytest.mark.parametrize(
@@ -133,6 +201,14 @@ WITH_NAN = np.where(X > 1, np.nan, X)
         (kernel.mmd_squared, (X, Y[1:]), {"paired": True}, "equal sizes"),
         (kernel.mmd_squared, (X, Y), {"paired": True, "unbiased": False}, "unbiased form"),
         (kernel.mmd_squared, (kernel.precomputed(gram(X)), Y), {}, "pass the samples"),
+        (kernel.mmd_squared, (CLASSES.astype("M8[s]"), X[:, 0]), {}, "only one .* times"),
+        (kernel.mmd_squared, (pd.DataFrame(X), REVERSED), {"paired": True}, "indexes"),
+        (kernel.hsic, (REVERSED, kernel.precomputed(pd.DataFrame(X @ X.T))), {}, "indexes"),
+        (kernel.hsic, ({"code": LEAF}, Y), {}, "torch.stack"),
+        (kernel.hsic, ([LEAF, LEAF], [Y, Y]), {"batched": True}, "torch.stack"),
+        (kernel.hsic, (X, Y), {"batched": "no"}, "True or False"),
+        (kernel.hsic, (X, Y), {"bandwidth": np.timedelta64(1, "ns")}, "positive number"),
+        (torch.func.grad(ix.wasserstein), (LEAF, Y), {}, "torch.autograd"),
         (kernel.lutwak_divergence, (X, Y), {"alpha": 0}, "alpha"),
         (kernel.squared_loss_mutual_info, (X, Y), {"ridge": 0}, "ridge"),
         (kernel.squared_loss_mutual_info, (X[:9], Y[:9]), {}, "at least 10"),

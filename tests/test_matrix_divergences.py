@@ -1,6 +1,7 @@
 """Bregman divergences, the correntropy matrix and the conditional divergence."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -183,9 +184,43 @@ def test_the_columns_of_frames_are_matched_by_name():
         logdet_divergence(first.cov(), second[[1, 0]].cov())
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (pd.Series, pd.Series),
+        (lambda t: t.astype("M8[s]"), lambda t: t.astype("M8[s]").astype("M8[ms]")),
+        (lambda t: t.astype("M8[s]").astype("M8[ns]"),) * 2,
+        (lambda t: {"t": t}, lambda t: pd.DataFrame({"t": t})),
+    ],
+)
+def test_two_data_sets_share_units_and_origins(first, second):
+    x1, y1, x2, y2 = data_sets()
+    t1, t2 = (100 * x1[:, 0]).round() + 1.7e9, (100 * x2[:, 0]).round() + 1.7e9 + 300
+    found = conditional_divergence(first(t1), y1, second(t2), y2)
+    assert found == pytest.approx(conditional_divergence(t1, y1, t2, y2))
+
+
+def test_the_columns_of_mappings_are_matched_by_name():
+    x1, y1, x2, y2 = data_sets()
+    first, second = {"a": x1[:, 0], "b": x1[:, 1]}, {"b": x2[:, 1], "a": x2[:, 0]}
+    found = conditional_divergence(first, y1, second, y2)
+    assert found == pytest.approx(conditional_divergence(x1, y1, x2, y2))
+
+
+@pytest.mark.parametrize("dtype", ["M8[ns]", np.int64])
+def test_correntropy_refuses_columns_that_would_lose_their_offset(dtype):
+    with pytest.raises(TypeError, match="one origin"):
+        correntropy_matrix((np.arange(20).reshape(10, 2) + 2**60).astype(dtype))
+
+
+def test_correntropy_has_second_derivatives_through_its_rule():
+    function = partial(correntropy_matrix, backend="torch")
+    assert torch.autograd.gradgradcheck(function, tensors([columns(6)]), fast_mode=True)
+
+
 def test_bad_data_sets_are_named():
     x1, y1, x2, y2 = data_sets()
-    with pytest.raises(ValueError, match="x1 has shape"):
+    with pytest.raises(ValueError, match="x1 has 2 measured columns and x2 has 1"):
         conditional_divergence(x1, y1, x2[:, :1], y2)
     with pytest.raises(TypeError, match="one-hot"):
         conditional_divergence(x1, y1[:, 0] > 0, x2, y2[:, 0] > 0)

@@ -112,3 +112,10 @@ def test_results_do_not_depend_on_the_thread_count():
         assert results(1) == results(3)
     finally:
         ix.set_num_threads(None)
+
+
+def test_the_address_space_limit_counts_as_memory(monkeypatch):
+    resource = pytest.importorskip("resource")
+    monkeypatch.setattr(resource, "getrlimit", lambda _: (2**27, 2**27))
+    with pytest.raises(MemoryError, match="alpha=2"):
+        ix.matrix.gram(np.arange(5000.0))

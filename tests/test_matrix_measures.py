@@ -267,3 +267,10 @@ X = sample(5)[0]
 def test_bad_arguments_are_named(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_a_lone_table_keeps_the_kinds_of_its_columns():
+    rows = [(1.0, "a"), (2.0, "b"), (4.0, "b")]
+    expected = ix.matrix.total_correlation([1.0, 2.0, 4.0], ["a", "b", "b"])
+    for table in (rows, np.rec.fromrecords(rows)):
+        assert ix.matrix.total_correlation(table) == pytest.approx(expected)

@@ -54,6 +54,11 @@ def wasserstein(x: Any, y: Any, *, p: float = 1, root: bool = True, batched: boo
     if not 1 <= p < math.inf:
         raise ValueError(f"p must be finite and at least 1; got {p}")
     call, first, second = read_two_samples(x, y, 1.0, batched)
+    if not call.concrete and not call.xp.compiler.is_compiling():
+        raise ValueError(
+            "the transport solver reads values, which torch.func hides; use batched=True in place "
+            "of vmap, and torch.autograd for gradients"
+        )
     if first.codes is not None:
         raise ValueError(
             "x and y hold labels, which have no distances; pass measurements, or one-hot floats"

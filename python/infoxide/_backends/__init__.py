@@ -4,7 +4,7 @@ A formula reads its arguments with `read_paired` or `read_two_samples`, which gi
 its `Variable`s. It then uses the call's primitives and `call.xp`, and so serves arrays and tensors.
 """
 
-from .arguments import read_paired, read_two_samples
+from .arguments import read_paired, read_two_data_sets, read_two_samples
 from .call import Call
 from .logarithms import log_power_mean, log_power_mean_slopes
 from .variable import Array, Backend, Bandwidth, Means, Precomputed, Variable
@@ -20,5 +20,6 @@ __all__ = [
     "log_power_mean",
     "log_power_mean_slopes",
     "read_paired",
+    "read_two_data_sets",
     "read_two_samples",
 ]

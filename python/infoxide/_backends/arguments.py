@@ -7,7 +7,7 @@ from .._inputs import check_aligned, is_tensor
 from . import bandwidths
 from .call import Call
 from .samples import read_sample, read_together, unwrapped
-from .variable import Bandwidth, Precomputed, Variable
+from .variable import Bandwidth, Variable
 
 
 def read_paired(
@@ -28,17 +28,10 @@ def read_paired(
         raise ValueError(
             f"bandwidth has {len(choices)} entries, but needs one for each of {', '.join(samples)}"
         )
-    call = _call(samples.values(), choices, backend)
+    call = _call(samples.values(), choices, batched, backend)
     read = {name: read_sample(call, name, data, batched) for name, data in samples.items()}
     variables = _checked(call, read, least, double)
-    for name, variable in read.items():
-        if variable.n != variables[0].n:
-            raise ValueError(
-                f"{next(iter(samples))} has {variables[0].n} rows and {name} has {variable.n}; "
-                "they must be paired row by row"
-            )
-    if call.concrete:
-        check_aligned(samples)
+    _check_paired(call, samples, read)
     for k, (points, _, codes, _) in enumerate(variables):
         if points.shape[-1]:
             width = bandwidths.choose(call, choices[k], points, variables)
@@ -56,19 +49,9 @@ def read_two_samples(
     least: int = 1,
 ) -> tuple[Call, Variable, Variable]:
     """Two samples of one variable. A rule sees them pooled."""
-    if isinstance(x, Precomputed) or isinstance(y, Precomputed):
-        raise TypeError(
-            "a divergence needs the kernel between x and y too, so it cannot take precomputed Gram "
-            "matrices; pass the samples"
-        )
-    call = _call((x, y), [bandwidth], backend)
-    first, second = read_together(call, x, y, batched)
-    first, second = _checked(call, {"x": first, "y": second}, least, double=False)
-    if first.dims != second.dims or (first.codes is None) != (second.codes is None):
-        raise ValueError(
-            f"x has {_columns(first)} and y has {_columns(second)}; they must be samples of the "
-            "same variable"
-        )
+    call = _call((x, y), [bandwidth], batched, backend)
+    read = read_together(call, {"x": x, "y": y}, batched)
+    first, second = _checked(call, read, least, double=False)
     if not first.dims:
         return call, first, second
     pooled = first.points
@@ -82,12 +65,41 @@ def read_two_samples(
     )
 
 
-def _columns(variable: Variable) -> str:
-    return f"{variable.dims} measured columns" + ("" if variable.codes is None else " with labels")
+def read_two_data_sets(
+    first: Mapping[str, Any],
+    second: Mapping[str, Any],
+    bandwidth: Bandwidth,
+    batched: bool,
+    backend: str,
+) -> tuple[Call, dict[str, Variable]]:
+    """Two data sets of the same paired variables, in float64 and with no bandwidth chosen."""
+    call = _call([*first.values(), *second.values()], [bandwidth], batched, backend)
+    read: dict[str, Variable] = {}
+    for pair in zip(first.items(), second.items(), strict=True):
+        read |= read_together(call, dict(pair), batched)
+    variables = _checked(call, read, least=2, double=True)
+    for samples in (first, second):
+        _check_paired(call, samples, read)
+    return call, dict(zip(read, variables, strict=True))
 
 
-def _call(samples: Iterable[Any], choices: Iterable[Any], backend: str) -> Call:
+def _check_paired(call: Call, samples: Mapping[str, Any], read: Mapping[str, Variable]) -> None:
+    leader, *others = samples
+    for name in others:
+        if read[name].n != read[leader].n:
+            raise ValueError(
+                f"{leader} has {read[leader].n} rows and {name} has {read[name].n}; "
+                "they must be paired row by row"
+            )
+    if call.concrete:
+        held = {name: unwrapped(data) for name, data in samples.items()}
+        check_aligned({name: data for name, data in held.items() if not is_tensor(data)})
+
+
+def _call(samples: Iterable[Any], choices: Iterable[Any], batched: bool, backend: str) -> Call:
     """The call that the samples' tensors ask for or, if there are none, the bandwidths'."""
+    if batched not in (False, True):
+        raise TypeError(f"batched must be True or False; got {batched!r}")
     tensors = [each for each in map(unwrapped, samples) if is_tensor(each)]
     return Call(tensors or [each for each in choices if is_tensor(each)], backend)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from .._inputs import is_tensor
 from .call import Call
 from .variable import Array, Variable
 
@@ -33,21 +34,30 @@ def choose(call: Call, choice: Any, points: Array, others: Sequence[Variable] = 
 
 
 def _given(call: Call, choice: Any, batch: tuple[int, ...]) -> Array:
-    if isinstance(choice, float | Real) and not isinstance(choice, bool):
+    if type(choice) is not float and _is_no_number(choice):
+        raise TypeError(f"bandwidth must be a positive number, or {_RULES}; got {choice!r}")
+    if isinstance(choice, float | Real):
         if not 0 < float(choice) < math.inf:
             raise ValueError(f"bandwidth must be positive and finite; got {choice}")
         return float(choice)
-    if not hasattr(choice, "shape"):
-        raise TypeError(f"bandwidth must be a positive number, or {_RULES}; got {choice!r}")
-    if tuple(choice.shape) not in ((), tuple(batch)):
+    if tuple(choice.shape) not in ((), (1,), tuple(batch)):
         raise ValueError(
             f"bandwidth has shape {tuple(choice.shape)}, but an array must hold one number, or "
             "with batched=True one for each problem; use a tuple to give one for each variable"
         )
     widths = call.array(choice, call.double)
+    widths = widths[0] if tuple(widths.shape) == (1,) else widths
     if call.concrete and not ((widths > 0) & (widths < math.inf)).all():
         raise ValueError(f"bandwidth must be positive and finite; got {choice}")
     return widths
+
+
+def _is_no_number(choice: Any) -> bool:
+    if is_tensor(choice):
+        return choice.is_complex()
+    if hasattr(choice, "shape"):
+        return np.asarray(choice).dtype.kind not in "fiu"
+    return isinstance(choice, bool) or not isinstance(choice, Real)
 
 
 def _in_unit_box(call: Call, points: Array) -> tuple[Array, Array]:

@@ -25,6 +25,6 @@ def log_power_mean(logs: Array, order: float = 1) -> Array:
 
 def log_power_mean_slopes(logs: Array, order: float = 1) -> Array:
     """The derivatives of `log_power_mean` by `logs`, a NumPy array."""
-    powers = order * logs
+    powers = (order * logs).clip(-1e300, 1e300)
     shares = np.exp(powers - powers.max(-1, keepdims=True))
     return shares / shares.sum(-1, keepdims=True)

@@ -3,6 +3,7 @@
 Tensors of floats stay as they are, to keep their gradients. All else goes through `_inputs`.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -32,32 +33,88 @@ def read_sample(call: Call, name: str, data: Any, batched: bool) -> Variable:
         is_labels = held is not data or held.dtype == call.xp.bool
         if is_labels and not call.concrete and held.ndim == 1 + batched:
             return Variable(held.new_empty((*held.shape, 0)), codes=held)
+        is_pixels = (
+            not is_labels
+            and not held.is_complex()
+            and any(size > 1 for size in held.shape[1 + batched :])
+        )
+        if is_pixels and not call.concrete:
+            return Variable(_read_floats(call, name, held.to(call.double), batched))
+    _refuse_hidden_gradients(name, held)
     rows, shape = _stacked_rows(name, data, batched)
     points, codes = read_points(rows, name)
     return _unstacked(points, codes, shape)
 
 
-def read_together(call: Call, x: Any, y: Any, batched: bool) -> list[Variable]:
+def _refuse_hidden_gradients(name: str, data: Any) -> None:
+    """Reading a container goes through NumPy, which would cut its tensors from their graph."""
+    if isinstance(data, Mapping | list | tuple):
+        parts = data.values() if isinstance(data, Mapping) else data
+        if any(getattr(part, "requires_grad", False) for part in parts):
+            raise TypeError(
+                f"{name} is a {type(data).__name__} of tensors that need gradients; join them "
+                "with torch.stack or torch.cat"
+            )
+
+
+def as_array(name: str, data: Any) -> Array:
+    """A tensor or a NumPy array, to reshape before it is read."""
+    if is_tensor(data) or isinstance(data, np.ndarray):
+        return data
+    _refuse_hidden_gradients(name, data)
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise ValueError(f"the parts of {name} need one shape; pad or trim them") from error
+    # One string in a list would turn all its numbers into strings.
+    return np.asarray(data, object) if array.dtype.kind in "US" else array
+
+
+def read_together(call: Call, samples: Mapping[str, Any], batched: bool) -> dict[str, Variable]:
     """Two samples of one variable: their columns matched by name, their labels and times shared."""
-    variables = [read_sample(call, "x", x, batched), read_sample(call, "y", y, batched)]
-    if not call.concrete or _is_plain(x) or _is_plain(y):
-        return variables
-    (first, first_shape), (second, second_shape) = (_stacked_rows("x", z, batched) for z in (x, y))
-    columns, n = read_unpaired(first, second, omit=False)
+    if any(isinstance(data, Precomputed) for data in samples.values()):
+        raise TypeError(
+            "a divergence needs the kernel between the two samples too, so it cannot take "
+            "precomputed Gram matrices; pass the samples"
+        )
+    read = {name: read_sample(call, name, data, batched) for name, data in samples.items()}
+    (x, first), (y, second) = read.items()
+    if _columns(first) != _columns(second):
+        raise ValueError(
+            f"{x} has {_columns(first)} and {y} has {_columns(second)}; they must be samples of "
+            "the same variable"
+        )
+    if not call.concrete or all(map(_is_plain, samples.values())):
+        return read
+    tables, shapes = zip(*(_stacked_rows(*each, batched) for each in samples.items()), strict=True)
+    try:
+        columns, n = read_unpaired(tables[0], tables[1], omit=False)
+    except (TypeError, ValueError) as error:
+        if x != "x":
+            error.add_note(f"Here x stands for {x}, and y for {y}.")
+        raise
     measured = [column.floats() for column in columns if not column.is_labels]
     marked = [column for column in columns if column.is_labels]
     points = np.column_stack([np.empty((len(columns[0]), 0)), *measured])
-    return [
-        _unstacked(points[rows], joint_codes(marked).codes[rows] if marked else None, shape)
-        for rows, shape in [(slice(n), first_shape), (slice(n, None), second_shape)]
-    ]
+    codes = joint_codes(marked).codes if marked else None
+    for name, rows, shape in zip(read, [slice(n), slice(n, None)], shapes, strict=True):
+        if not is_tensor(read[name].points):
+            read[name] = _unstacked(points[rows], None if codes is None else codes[rows], shape)
+    return read
+
+
+def _columns(variable: Variable) -> str:
+    return f"{variable.dims} measured columns" + ("" if variable.codes is None else " with labels")
 
 
 def _is_plain(data: Any) -> bool:
-    """Whether an argument is floats with no column names, which mean the same beside any other."""
+    """Whether an argument is unnamed numbers that a float holds exactly, and so need no origin."""
     if is_tensor(data):
         return data.is_floating_point()
-    return isinstance(data, np.ndarray | list | tuple) and np.asarray(data).dtype.kind == "f"
+    if not isinstance(data, np.ndarray | list | tuple):
+        return False
+    dtype = np.asarray(data).dtype
+    return dtype.kind == "f" or (dtype.kind in "iu" and dtype.itemsize < 8)
 
 
 def _stacked_rows(name: str, data: Any, batched: bool) -> tuple[Any, tuple[int, ...]]:
@@ -65,11 +122,8 @@ def _stacked_rows(name: str, data: Any, batched: bool) -> tuple[Any, tuple[int, 
     if not batched:
         return data, ()
     held = unwrapped(data)
-    if not is_tensor(held) and as_frame(held) is None:
-        try:
-            held = np.asanyarray(held)
-        except ValueError as error:
-            raise ValueError(f"with batched=True, the problems in {name} need one shape") from error
+    if as_frame(held) is None:
+        held = as_array(name, held)
     if as_frame(held) is not None or held.ndim < 2:
         raise ValueError(
             f"with batched=True, {name} must be an array or tensor of shape (problems, rows, ...); "
@@ -99,6 +153,12 @@ def _read_floats(call: Call, name: str, tensor: Array, batched: bool) -> Array:
 
 
 def _read_gram(call: Call, name: str, data: Any, batched: bool) -> Variable:
+    # In a Gram matrix, booleans and integers are numbers too.
+    array = as_array(name, data)
+    if is_tensor(array):
+        data = array if array.is_floating_point() or array.is_complex() else array.to(call.double)
+    elif array.dtype.kind in "biu":
+        data = array.astype(np.float64)
     matrix = call.array(read_sample(call, name, data, batched).points, call.double)
     if matrix.shape[-1] != matrix.shape[-2]:
         raise ValueError(

@@ -18,6 +18,7 @@ from .variable import Array, Means, Subsets, Variable
 
 _NUMPY = Call([], "auto")
 _CHECKED_ROWS = 64
+_INDEFINITE = f"{_native.NOT_SEMIDEFINITE}, and compute them in float32 or float64"
 _LEAST_ROUNDING = 16  # in units of epsilon times the largest eigenvalue
 
 
@@ -39,7 +40,7 @@ def unit_diagonal(call: Call, variable: Variable) -> Variable:
         corner = call.detach(matrix)[..., ::step, ::step]
         least = min(call.xp.linalg.eigvalsh(corner).min() / corner.shape[-1], 1 - abs(matrix).max())
         if least < _native.INDEFINITE:
-            raise ValueError(_native.NOT_SEMIDEFINITE)
+            raise ValueError(_INDEFINITE)
     # Only one triangle is read, so this shares the gradient between the two.
     return variable._replace(matrix=(matrix + matrix.swapaxes(-1, -2)) / 2)
 
@@ -77,7 +78,7 @@ def _shares(call: Call, variables: Sequence[Variable], values: Array) -> Array:
     xp, n = call.xp, variables[0].n
     precomputed = any(variable.matrix is not None for variable in variables)
     if precomputed and call.concrete and (values < _native.INDEFINITE * n).any():
-        raise ValueError(_native.NOT_SEMIDEFINITE)
+        raise ValueError(_INDEFINITE)
     rounding = max(n, _LEAST_ROUNDING) * xp.finfo(values.dtype).eps
     values = values * (values > rounding * xp.amax(call.detach(values), -1)[..., None])
     return values / values.sum(-1)[..., None]

@@ -9,7 +9,9 @@ from .._backends import (
     Array,
     Backend,
     Bandwidth,
+    Call,
     Means,
+    Variable,
     log_power_mean,
     log_power_mean_slopes,
     read_paired,
@@ -19,6 +21,8 @@ from .._inputs import check_choice, read_options
 _EACH_AND_BOTH = [(0,), (1,), (0, 1)]
 # Below this share of a kernel's mean square, its HSIC with itself is mostly rounding error.
 _FLAT = 1e-13
+# So is a centred Gram matrix whose entries are all below this share of the largest before.
+_CENTRING_ERROR = 1e-14
 
 
 def hsic(
@@ -60,7 +64,7 @@ def hsic(
     """
     least = 4 if unbiased else 1
     call, variables = read_paired({"x": x, "y": y}, bandwidth, batched, backend, least=least)
-    term = Means(variables, None, _EACH_AND_BOTH, bool(unbiased))
+    term = Means(list(map(_centred, variables)), None, _EACH_AND_BOTH, bool(unbiased))
     return call.result(
         call.reduce([term], partial(_hsic, unbiased), partial(_hsic_slopes, unbiased))
     )
@@ -103,6 +107,7 @@ def cka(
     """
     samples, least = {"x": x, "y": y}, 4 if unbiased else 1
     call, variables = read_paired(samples, bandwidth, batched, backend, least=least, double=True)
+    variables = [_rescaled(call, variable) for variable in variables]
     means = call.row_means(variables, None, [*_EACH_AND_BOTH, (0, 0), (1, 1)], bool(unbiased))
     # Three criteria at once: between x and y, x and x, and y and y.
     criteria = _hsic(unbiased, (means[[0, 0, 1]], means[[1, 0, 1]], means[2:]))
@@ -159,6 +164,27 @@ def quadratic_mutual_info(
     call, variables = read_paired({"x": x, "y": y}, bandwidth, batched, backend)
     term = Means(variables, None, _EACH_AND_BOTH, log=True)
     return call.result(call.reduce([term], _cauchy_schwarz, _cauchy_schwarz_slopes) / unit)
+
+
+def _centred(variable: Variable) -> Variable:
+    """HSIC ignores a Gram matrix's row and column means. Left in, they can swamp it in rounding."""
+    if variable.matrix is None:
+        return variable
+    matrix = variable.matrix - variable.matrix.mean(-1)[..., None]
+    return variable._replace(matrix=matrix - matrix.mean(-2)[..., None, :])
+
+
+def _rescaled(call: Call, variable: Variable) -> Variable:
+    """A Gram matrix that is centred and safe to square, or 0 if only rounding would be left."""
+    if variable.matrix is None:
+        return variable
+    centred: Array = _centred(variable).matrix
+    before, after = (
+        call.xp.amax(abs(call.detach(each)), (-2, -1))[..., None, None]
+        for each in (variable.matrix, centred)
+    )
+    varies = after > _CENTRING_ERROR * before
+    return variable._replace(matrix=centred * varies / call.xp.where(varies, after, 1.0))
 
 
 def _cauchy_schwarz(logs: Array) -> Array:

@@ -15,7 +15,7 @@ from .._backends import (
     log_power_mean_slopes,
     read_two_samples,
 )
-from .._inputs import read_options
+from .._inputs import check_aligned, read_options
 
 
 def mmd_squared(
@@ -61,6 +61,8 @@ def mmd_squared(
         raise ValueError(
             f"paired=True needs equal sizes, but x has {first.n} rows and y has {second.n}"
         )
+    if paired and call.concrete:
+        check_aligned({"x": x, "y": y})
     return call.result(discrepancy(call, first, second, bool(unbiased), bool(paired)))
 
 

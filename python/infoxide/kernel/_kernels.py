@@ -3,6 +3,7 @@
 from typing import Any
 
 from .._backends import Array, Backend, Precomputed, read_paired
+from .._inputs import labels as marked
 
 
 def precomputed(gram: Any) -> Precomputed:
@@ -65,7 +66,7 @@ def select_bandwidth(
     >>> ix.kernel.select_bandwidth([0.0, 0.0, 1.0, 4.0])
     3.0
     """
-    samples = {"x": x} if labels is None else {"x": x, "labels": labels}
+    samples = {"x": x} if labels is None else {"x": x, "labels": marked(labels)}
     call, (variable, *_) = read_paired(samples, rule, batched, backend)
     if not variable.dims:
         raise ValueError("x holds labels or a Gram matrix, and only measurements have a bandwidth")

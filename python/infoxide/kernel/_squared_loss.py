@@ -62,7 +62,7 @@ def squared_loss_mutual_info(
     >>> round(ix.kernel.squared_loss_mutual_info(coin, coin), 2)
     0.5
     """
-    if ridge != "cv" and not (isinstance(ridge, Real) and 0 < float(ridge) < math.inf):
+    if not (0 < float(ridge) < math.inf if isinstance(ridge, Real) else str(ridge) == "cv"):
         raise ValueError(f"ridge must be a positive number or 'cv'; got {ridge!r}")
     tune_width = isinstance(bandwidth, str) and bandwidth == "cv"
     ridges = _RIDGES if ridge == "cv" else [float(ridge)]

@@ -2,9 +2,10 @@
 
 from typing import Any, Literal
 
-from .._backends import Array, Bandwidth, Call, read_paired
-from .._inputs import as_frame, check_choice
-from ._arguments import call_for, non_negative
+from .._backends import Array, Backend, Bandwidth, read_two_data_sets
+from .._backends.bandwidths import standardized
+from .._inputs import check_choice
+from ._arguments import non_negative
 from ._bregman import frobenius, logdet, von_neumann, with_ridge
 from ._correntropy import centred_correntropy, measurements, width
 
@@ -23,6 +24,7 @@ def conditional_divergence(
     symmetric: bool = False,
     ridge: float = 1e-9,
     batched: bool = False,
+    backend: Backend = "auto",
 ) -> Any:
     """How far the dependence of y on x in one data set is from that in another.
 
@@ -44,6 +46,8 @@ def conditional_divergence(
         Added to the diagonals, so that constant or repeated columns give a finite value.
     batched : bool
         Whether the first axis lists separate problems.
+    backend : {"auto", "native", "torch"}
+        Where a bandwidth rule runs. Second derivatives through a rule need ``"torch"``.
 
     Returns
     -------
@@ -68,9 +72,13 @@ def conditional_divergence(
     check_choice("divergence", divergence, _DIVERGENCES)
     check_choice("matrix", matrix, ("correntropy", "covariance"))
     ridge = non_negative("ridge", ridge)
-    x2, y2 = _matched("x", x1, x2), _matched("y", y1, y2)
-    call, pooled, rows, dims = _read({"x1": x1, "y1": y1}, {"x2": x2, "y2": y2}, bandwidth, batched)
-    pooled = _standardized(call, pooled)
+    call, read = read_two_data_sets(
+        {"x1": x1, "y1": y1}, {"x2": x2, "y2": y2}, bandwidth, batched, backend
+    )
+    x1, x2, y1, y2 = map(measurements, read, read.values())
+    rows, dims = x1.shape[-2:]
+    sets = [call.xp.concatenate(pair, axis=-1) for pair in [(x1, y1), (x2, y2)]]
+    pooled = standardized(call, call.xp.concatenate(sets, axis=-2))
     parts = pooled[..., :rows, :], pooled[..., rows:, :]
     if matrix == "covariance":
         summaries = [_covariance(part) for part in parts]
@@ -94,49 +102,6 @@ def conditional_divergence(
 
     value = directed(first, second)
     return call.result((value + directed(second, first)) / 2 if symmetric else value)
-
-
-def _matched(name: str, first: Any, second: Any) -> Any:
-    """`second`, with its columns in the order of `first` if both are frames."""
-    one, other = as_frame(first), as_frame(second)
-    if one is None or other is None or one.columns == other.columns:
-        return second
-    if set(one.columns) != set(other.columns):
-        raise ValueError(
-            f"{name}1 has the columns {one.columns} and {name}2 has {other.columns}; they must be "
-            "the same"
-        )
-    return other[:, [other.columns.index(column) for column in one.columns]].to_native()
-
-
-def _read(
-    first: dict[str, Any], second: dict[str, Any], bandwidth: Bandwidth, batched: bool
-) -> tuple[Call, Array, int, int]:
-    """The call, both data sets in one array, the rows of the first, and the columns of x."""
-    call = call_for(*first.values(), *second.values(), bandwidth)
-    sets = []
-    for samples in (first, second):
-        _, variables = read_paired(samples, 1.0, batched, least=2, double=True)
-        parts = map(measurements, samples, variables)
-        sets.append([call.array(part, call.double) for part in parts])
-    for one, other, a, b in zip(first, second, *sets, strict=True):
-        if (a.shape[:-2], a.shape[-1]) != (b.shape[:-2], b.shape[-1]):
-            raise ValueError(
-                f"{one} has shape {tuple(a.shape)} and {other} has {tuple(b.shape)}; they may "
-                "differ only in their number of rows"
-            )
-    pooled = call.xp.concatenate([call.xp.concatenate(parts, axis=-1) for parts in sets], axis=-2)
-    rows, dims = sets[0][0].shape[-2:]
-    return call, pooled, rows, dims
-
-
-def _standardized(call: Call, points: Array) -> Array:
-    gaps = points - call.detach(points)[..., :1, :]
-    # In units of its range, a column is safe to square.
-    unit = call.xp.amax(abs(call.detach(gaps)), -2)[..., None, :]
-    gaps = gaps / (unit + (unit == 0))
-    gaps = gaps - gaps.mean(-2)[..., None, :]
-    return gaps / ((gaps * gaps).mean(-2)[..., None, :] + (unit == 0)) ** 0.5
 
 
 def _covariance(points: Array) -> Array:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._backends import Array, Bandwidth, Call, Variable, bandwidths, read_paired
+from .._backends import Array, Backend, Bandwidth, Call, Variable, bandwidths, read_paired
 from .._backends.memory import require_memory
-from .._inputs import is_tensor
+from .._inputs import is_tensor, read
 
 # With this many grid nodes in a bandwidth, the trapezoid rule is exact to rounding. So is leaving
 # out the nodes beyond this reach.
@@ -23,6 +23,20 @@ def measurements(name: str, variable: Variable) -> Array:
             "measurements; encode labels as one-hot floats"
         )
     return variable.points
+
+
+def _refuse_own_origins(x: Any) -> None:
+    """Times and huge integers are read from an origin for each column, which would hide offsets."""
+    if is_tensor(x) and x.is_floating_point():
+        return
+    for block in read(x, "x"):
+        values = block.values
+        huge = values.dtype.kind in "iu" and max(-int(values.min()), int(values.max())) > 2**53
+        if huge or block.time_unit is not None:
+            raise TypeError(
+                f"{block.name} holds times or integers beyond 2**53, and this measure subtracts "
+                "one column from another; pass floats with one origin and one unit"
+            )
 
 
 def width(call: Call, bandwidth: Bandwidth, points: Array) -> Array:
@@ -87,7 +101,9 @@ def _profiles(call: Call, positions: Array) -> Array:
     return profiles.reshape(*cells.shape[:-1], size)
 
 
-def correntropy_matrix(x: Any, *, bandwidth: Bandwidth = "median", batched: bool = False) -> Any:
+def correntropy_matrix(
+    x: Any, *, bandwidth: Bandwidth = "median", batched: bool = False, backend: Backend = "auto"
+) -> Any:
     """The centred correntropy between every two columns: a kernel analogue of the covariance.
 
     Entry (a, b) is the mean of ``k(x[i, a] - x[i, b])`` over rows i, less the mean of
@@ -101,6 +117,8 @@ def correntropy_matrix(x: Any, *, bandwidth: Bandwidth = "median", batched: bool
         One for all columns. A rule sees all the entries together.
     batched : bool
         Whether the first axis lists separate problems.
+    backend : {"auto", "native", "torch"}
+        Where a bandwidth rule runs. Second derivatives through a rule need ``"torch"``.
 
     Returns
     -------
@@ -116,6 +134,7 @@ def correntropy_matrix(x: Any, *, bandwidth: Bandwidth = "median", batched: bool
     """
     # The bandwidth is read here only if it is a tensor, which makes the result one too.
     placeholder = bandwidth if is_tensor(bandwidth) else 1.0
-    call, (variable,) = read_paired({"x": x}, placeholder, batched, double=True)
+    call, (variable,) = read_paired({"x": x}, placeholder, batched, backend, double=True)
     points = measurements("x", variable)
+    _refuse_own_origins(x)
     return call.result(centred_correntropy(call, points, width(call, bandwidth, points)))

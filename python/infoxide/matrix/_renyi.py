@@ -113,8 +113,9 @@ def entropy(
     base : float, optional
         The base of the logarithm. The default gives nats, and 2 gives bits.
     tol : float
-        The error allowed, in nats, when there are over 2,048 rows. 0 asks for whole spectra.
-        Calls that need a gradient or run in torch are always exact.
+        The error allowed, in nats, when there are over 2,048 rows: sure bounds, plus three
+        standard errors where random probes are used. 0 asks for whole spectra. Order 2, and calls
+        that need a gradient or run in torch, are always exact.
     batched : bool
         Whether the first axis lists separate problems.
     backend : {"auto", "native", "torch"}
