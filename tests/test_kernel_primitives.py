@@ -221,8 +221,11 @@ def test_measures_compile_into_one_graph(backend):
     classes = ix.labels(torch.arange(20) % 3)
 
     def measure(x, y):
-        return kernel.hsic(x, classes, backend=backend) + kernel.cs_divergence(
-            x, y, bandwidth=1, backend=backend
+        return (
+            kernel.hsic(x, classes, backend=backend)
+            + kernel.cs_divergence(x, y, bandwidth=1, backend=backend)
+            + ix.matrix.mutual_info(x, y, bandwidth=1, backend=backend)
+            + ix.matrix.entropy(x, alpha=2, bandwidth=1, backend=backend)
         )
 
     compiled = torch.compile(measure, fullgraph=True, backend="aot_eager")

@@ -77,7 +77,9 @@ class Call:
         if isinstance(values, self.xp.Tensor):
             fits = dtype in (None, values.dtype) and values.device == self.device
             return values if fits else values.to(self.device, dtype)
-        return self.xp.tensor(np.asarray(values, order="C"), dtype=dtype, device=self.device)
+        # torch.compile cannot trace a list through NumPy.
+        held = values if isinstance(values, list) else np.asarray(values, order="C")
+        return self.xp.tensor(held, dtype=dtype, device=self.device)
 
     def detach(self, values: Array) -> Array:
         return values.detach() if self.tensors else values
