@@ -78,6 +78,13 @@ def test_a_bent_confounder_is_not_mistaken_for_dependence():
     assert ix.mutual_info(first, second, given=cause) == pytest.approx(0, abs=0.08)
 
 
+@pytest.mark.filterwarnings("ignore::infoxide.EstimateWarning")
+def test_shared_clusters_are_not_mistaken_for_a_strong_linear_link():
+    first, second = NOISE + 6 * BITS[:, :1], OTHER + 6 * BITS[:, :1]
+    assert ix.mutual_info(first, second, method="gaussian") > 1.2
+    assert ix.mutual_info(first, second) == pytest.approx(np.log(2), abs=0.08)
+
+
 @pytest.mark.parametrize("bits", [BITS, BITS * 1.0])
 def test_flags_count_as_wide_once_their_rows_stop_repeating(bits):
     assert ix.mutual_info(bits[:, :7], bits[:, 0]) == pytest.approx(np.log(2), abs=0.05)

@@ -128,8 +128,16 @@ def _plan(problem: Dependence, options: Options) -> _Plan:
     lead = 2 / problem.rows**0.5 if looks_normal(scored(columns)) else 0
     if lead and plan.caution and fit.value > _SOME:
         return _Plan(None, fit, lead)
-    # A poor fit to what is given can read high.
-    return plan._replace(fit=fit, lead=lead) if lead or not problem.given else plan
+    return plan._replace(fit=fit, lead=lead) if lead or _fit_is_a_floor(problem) else plan
+
+
+def _fit_is_a_floor(problem: Dependence) -> bool:
+    """Whether a normal fit can only read low: with nothing given, and all variables but one normal.
+
+    Otherwise shared clusters, or a bent link to what is given, can make it read high.
+    """
+    odd = (len(each) > 1 and not looks_normal(scored(each)) for each in problem.variables)
+    return not problem.given and sum(odd) <= 1
 
 
 def _beyond_reach(subject: object, columns: Variable) -> tuple[str, ...]:

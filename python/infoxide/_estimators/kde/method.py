@@ -201,11 +201,11 @@ def _answer(
             f"some rows of {subject} have no other row of their class within reach, so their "
             'density is 0; use bandwidth="auto", or method="knn"'
         )
-    if not parzen.sparse:
+    if not (parzen.sparse or parzen.wide):
         return Answer(value, cautions)
     caution = (
-        f"most rows of {subject} have hardly another within a kernel's reach, so the estimate is "
-        'unreliable: the classes are too small, or the columns too many, for method="kde"'
+        f"the rows of {subject} lie too far apart for kernels, so the estimate is unreliable: "
+        'the classes are too small, or the columns too many, for method="kde"'
     )
     return Answer(value, (*cautions, caution))
 

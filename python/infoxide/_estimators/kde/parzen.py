@@ -26,7 +26,9 @@ def _kernel(sample: Sample, width: float | Floats, dtype: type) -> Variable:
     """One problem for each width."""
     rows, codes = sample
     shape = (*np.shape(width), rows.shape[1])
-    points: NDArray[np.floating] = np.broadcast_to(rows.T.astype(dtype, order="C"), (*shape, len(rows)))
+    points: NDArray[np.floating] = np.broadcast_to(
+        rows.T.astype(dtype, order="C"), (*shape, len(rows))
+    )
     codes = None if codes is None else np.broadcast_to(codes.astype(np.int64), shape)
     return Variable(points, width, codes)
 
@@ -70,8 +72,10 @@ class Parzen:
     width: float
     #: Whether the data are standardized, and the sums are to be corrected for their noise.
     automatic: bool
-    #: Whether any row had too few others within reach.
+    #: Whether most rows had too few others within reach.
     sparse: bool = field(default=False, init=False)
+    #: Whether the columns were so many that any width blurs their structure.
+    wide: bool = field(default=False, init=False)
 
     def log_shares(
         self,
@@ -90,6 +94,7 @@ class Parzen:
         if not self.automatic:
             return _CALL.log_row_means(rows, columns, subsets, others is None)
         count = rows[0].n - 1 if columns is None else columns[0].n
+        self.wide |= sum(each.dims for each in rows) > max(4, 2 * math.log10(count))
         means = _CALL.row_means(rows, columns, subsets, others is None)
         for shares, subset, power in zip(means, subsets, powers, strict=True):
             noise = _noise(sum(rows[index].dims for index in subset), count)
