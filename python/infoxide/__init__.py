@@ -10,7 +10,10 @@ from ._inputs import labels
 from ._native import __version__
 from ._population import divergence, entropy, mutual_info, total_correlation
 from ._selection import select_method
+from ._series import lagged_mutual_info, transfer_entropy
+from ._significance import Significance, SignificanceResult, independence_test, two_sample_test
 from ._solve import EstimateWarning
+from ._standard_error import standard_error
 
 __all__ = [
     "EDGE",
@@ -19,17 +22,24 @@ __all__ = [
     "Discrete",
     "EstimateWarning",
     "Gaussian",
+    "Significance",
+    "SignificanceResult",
     "__version__",
     "divergence",
     "entropy",
+    "independence_test",
     "labels",
+    "lagged_mutual_info",
     "mutual_info",
     "mutual_info_matrix",
     "mutual_info_scores",
     "select_method",
     "set_num_threads",
     "show_config",
+    "standard_error",
     "total_correlation",
+    "transfer_entropy",
+    "two_sample_test",
     "wasserstein",
 ]
 

@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 
 from ._native_counts import *  # noqa: F403
 from ._native_edge import *  # noqa: F403
+from ._native_resampling import *  # noqa: F403
 from ._native_spectrum import *  # noqa: F403
 from ._native_gram import *  # noqa: F403
 __version__: str

@@ -99,7 +99,7 @@ class Reader:
             self._givens[given] = refuse_ids(settle_given(varying(given), self.method))
         given = self._givens[given]
         plain_pair = len(variables) == 2 == len(variables[0]) + len(variables[1]) + len(given)
-        choices = [found for each in variables if (found := self._choose(each, plain_pair))]
+        choices = [found for each in variables if (found := self.choose(each, plain_pair))]
         if len(choices) < 2:
             return []
         if len(choices) == 2:
@@ -112,7 +112,7 @@ class Reader:
         )
         return [Dependence(mix, given) for mix in dict.fromkeys(mixes)]
 
-    def _choose(self, variable: Variable, plain_pair: bool) -> list[Variable]:
+    def choose(self, variable: Variable, plain_pair: bool) -> list[Variable]:
         found = self._choices.get((variable, plain_pair))
         if found is None:
             columns = varying(variable)

@@ -113,7 +113,7 @@ def _scores(
     options = read_options(rng=_seed(random_state))
     if not isinstance(n_jobs, Integral | None):
         raise TypeError(f"n_jobs must be an integer or None; got {n_jobs!r}")
-    _check_unconverted(X, y)
+    check_unconverted(X, y)
     names = None if sparse.issparse(X) else column_names(X)
     X, y = check_X_y(X, y, accept_sparse="csc", y_numeric=target is Kind.MEASUREMENT)
     if target is Kind.LABELS:
@@ -136,7 +136,7 @@ def _seed(random_state: Any) -> Seed:
     return 0 if random_state is None else int(check_random_state(random_state).randint(2**31))
 
 
-def _check_unconverted(X: Any, y: Any) -> None:
+def check_unconverted(X: Any, y: Any) -> None:
     """What scikit-learn's conversion would lose."""
     if np.ma.is_masked(X) or np.ma.is_masked(y):
         raise ValueError('found masked entries; use ix.mutual_info_scores with nan_policy="omit"')

@@ -7,6 +7,7 @@ mod edge;
 mod gram;
 mod marginals;
 mod neighbors;
+mod resampling;
 mod spectrum;
 
 use pyo3::prelude::*;
@@ -25,5 +26,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     edge::register(module)?;
     marginals::register(module)?;
     neighbors::register(module)?;
+    resampling::register(module)?;
     Ok(())
 }

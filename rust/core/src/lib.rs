@@ -6,6 +6,7 @@ mod error;
 pub mod gram;
 pub mod marginals;
 pub mod neighbors;
+pub mod resampling;
 pub mod simd;
 pub mod spectrum;
 pub mod threads;

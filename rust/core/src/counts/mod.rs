@@ -36,7 +36,7 @@ impl Correction {
     }
 }
 
-fn digamma(mut x: f64) -> f64 {
+pub(crate) fn digamma(mut x: f64) -> f64 {
     let mut shift = 0.0;
     while x < 16.0 {
         shift += 1.0 / x;

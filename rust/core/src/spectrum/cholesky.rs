@@ -6,7 +6,7 @@ use ndarray::{Array2, ArrayView2, Axis, s};
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
 
-use super::block::Block;
+use super::block::{Block, Variable};
 use super::eigen::Symmetric;
 use super::product::{BAND, add_product, lower_product};
 use crate::gram::SIDE;
@@ -31,6 +31,15 @@ pub struct Factor {
 /// A remainder that is lost in the rounding of a block of this size.
 pub fn negligible(size: usize) -> f64 {
     size as f64 * f64::EPSILON / 8.0
+}
+
+/// The factor of a variable's Gaussian kernel, with a row for each point, and whether `max_rank`
+/// columns left no more than `target` of the trace.
+pub fn factor(job: &Job, variable: Variable, max_rank: usize, target: f64) -> Result<(Array2<f64>, bool)> {
+    let rows: Vec<_> = (0..variable.sample.len).collect();
+    let mut factor = Factor::new(rows.len(), max_rank);
+    let complete = factor.grow(job, &Block::new([variable], &rows)?, target, max_rank)?;
+    Ok((factor.rows().t().as_standard_layout().into_owned(), complete))
 }
 
 impl Factor {

@@ -11,7 +11,9 @@ mod renyi;
 mod stochastic;
 
 pub use block::Variable;
+pub use cholesky::factor;
 pub use exact::{Decomposition, Derivative, spectra};
+pub(crate) use product::add_product;
 pub use renyi::{EXACT_UP_TO, entropies};
 
 use crate::{Error, Result};

@@ -1,0 +1,204 @@
+"""Dependence across time: between one series and another's past."""
+
+from collections.abc import Callable, Iterable, Sequence
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from ._batch import report_all, solve_in_rounds
+from ._estimators import Method
+from ._inputs import (
+    NanPolicy,
+    Options,
+    Seed,
+    Variable,
+    check_count,
+    complete_rows,
+    read_options,
+    read_paired,
+)
+from ._methods import read_method
+from ._significance import pvalues, read_test
+from ._significance.dependence import Plan
+from ._solve import Question
+
+#: Past this, a history has more columns than any estimator can use, and is surely a mistake.
+_LONGEST_HISTORY = 1000
+
+
+def lagged_mutual_info(
+    x: Any,
+    y: Any,
+    *,
+    lags: int | Iterable[int],
+    given: Any = None,
+    method: str | Method = "auto",
+    pvalue: bool = False,
+    n_resamples: int = 999,
+    base: float | None = None,
+    nan_policy: NanPolicy = "raise",
+    rng: Seed = 0,
+) -> Any:
+    """Estimate I(x[t - lag]; y[t]), or the same given ``given[t]``, for each lag.
+
+    Parameters
+    ----------
+    x, y : array_like, Series, DataFrame or tensor
+        Series of measurements or labels, at equal steps along the first axis.
+    lags : int or iterable of int
+        In rows. At a positive lag x comes first, and at a negative one y does.
+    given : array_like, Series, DataFrame or tensor, optional
+        What to condition on, at y's time.
+    pvalue : bool
+        Whether to test each lag too, by circular shifts, which keep the autocorrelation.
+    n_resamples : int
+        The most shifts for each test.
+    method, base, nan_policy, rng
+        As in `mutual_info`. Mark gaps with NaN: ``"omit"`` drops them after lagging.
+
+    Returns
+    -------
+    float, ndarray or Significance
+        A float for one lag, and an array for several. With `pvalue`, the fields `estimate`,
+        `pvalue` and `qvalue` each have that form.
+
+    Examples
+    --------
+    Here y repeats x three steps later.
+
+    >>> import numpy as np, infoxide as ix
+    >>> x, noise = np.random.default_rng(1).normal(size=(2, 2_000))
+    >>> y, lags = np.roll(x, 3) + noise, range(-5, 6)
+    >>> lags[ix.lagged_mutual_info(x, y, lags=lags).argmax()]
+    3
+    >>> lags[ix.lagged_mutual_info(y, x, lags=lags).argmax()]
+    -3
+    """
+    options = read_options(base=base, nan_policy=nan_policy, rng=rng)
+    estimator = read_method(method, "mutual_info")
+    plan = read_test(pvalue, method, "shift", n_resamples, options)
+    series = x, y, given = read_paired({"x": x, "y": y, "given": given})
+    n = len(x[0])
+
+    def question(lag: int) -> Question:
+        times = range(max(lag, 0), n + min(lag, 0))
+        return _past(x, times, [lag]), _past(y, times, [0]), _past(given, times, [0])
+
+    return _scan(series, question, lags, _read_lags("lags", lags, n), estimator, plan, options)
+
+
+def transfer_entropy(
+    source: Any,
+    target: Any,
+    *,
+    lag: int | Iterable[int] = 1,
+    history: int = 1,
+    source_history: int = 1,
+    given: Any = None,
+    method: str | Method = "auto",
+    pvalue: bool = False,
+    n_resamples: int = 999,
+    base: float | None = None,
+    nan_policy: NanPolicy = "raise",
+    rng: Seed = 0,
+) -> Any:
+    """Estimate what the source's past tells about the target, beyond the target's own past.
+
+    That is I(source[t - lag]; target[t] | target[t - 1], ..., target[t - history]).
+
+    Parameters
+    ----------
+    source, target : array_like, Series, DataFrame or tensor
+        Series of measurements or labels, at equal steps along the first axis.
+    lag : int or iterable of int
+        How many rows earlier the source is read: 1 or more.
+    history : int
+        How many of the target's past values are known. With too few, its own memory can pass for
+        an effect of the source.
+    source_history : int
+        How many of the source's values count, from ``t - lag`` back.
+    given : array_like, Series, DataFrame or tensor, optional
+        Other series, such as a common driver. Their last `history` values are known too.
+    method, pvalue, n_resamples, base, nan_policy, rng
+        As in `lagged_mutual_info`.
+
+    Returns
+    -------
+    float, ndarray or Significance
+        As in `lagged_mutual_info`.
+
+    Examples
+    --------
+    >>> import infoxide as ix
+    >>> task = ix.datasets.coupled_autoregression(0.8)
+    >>> source, target = task.sample(10_000)
+    >>> round(task.value, 1), round(ix.transfer_entropy(source, target), 1)
+    (0.3, 0.3)
+    >>> abs(ix.transfer_entropy(target, source)) < 0.02
+    True
+    """
+    options = read_options(base=base, nan_policy=nan_policy, rng=rng)
+    estimator = read_method(method, "mutual_info")
+    plan = read_test(pvalue, method, "shift", n_resamples, options)
+    series = read_paired({"source": source, "target": target, "given": given})
+    source, target, given = series
+    n = len(source[0])
+    lags = _read_lags("lag", lag, n)
+    if min(lags) < 1:
+        raise ValueError(
+            f"lag must be at least 1; got {min(lags)}. For the other direction, swap source and "
+            "target"
+        )
+    for name, length in (("history", history), ("source_history", source_history)):
+        if check_count(name, length) > (most := min(n - 2, _LONGEST_HISTORY)):
+            raise ValueError(f"{name} must be at most {most} for {n:,} rows; got {length}")
+
+    def question(lag: int) -> Question:
+        times = range(min(max(history, lag + source_history - 1), n), n)
+        return (
+            _past(source, times, range(lag, lag + source_history)),
+            _past(target, times, [0]),
+            _past(target + given, times, range(1, history + 1)),
+        )
+
+    return _scan(series, question, lag, lags, estimator, plan, options)
+
+
+def _read_lags(name: str, lags: Any, n: int) -> list[int]:
+    lags = lags.tolist() if hasattr(lags, "tolist") else lags
+    found = []
+    for lag in lags if isinstance(lags, Iterable) else [lags]:
+        if isinstance(lag, bool) or not isinstance(lag, Integral):
+            raise TypeError(f"{name} must be whole numbers of rows; got {lag!r}")
+        if abs(int(lag)) > n - 2:
+            raise ValueError(f"a lag of {lag} leaves under two of the {n:,} rows; shorten {name}")
+        found.append(int(lag))
+    if not found:
+        raise ValueError(f"{name} is empty; pass a lag, or several such as range(1, 11)")
+    return found
+
+
+def _past(variable: Variable, times: range, lags: Iterable[int]) -> Variable:
+    """Views of the columns as they were `lags` before `times`."""
+    windows = [slice(times.start - lag, times.start - lag + len(times)) for lag in lags]
+    return tuple(column.take(window) for window in windows for column in variable)
+
+
+def _scan(
+    series: Sequence[Variable],
+    question: Callable[[int], Question],
+    argument: Any,
+    lags: list[int],
+    method: Method,
+    plan: Plan | None,
+    options: Options,
+) -> Any:
+    """`argument` is the caller's form of `lags`, which the result follows."""
+    if not options.omit_missing:
+        complete_rows(series, omit=False)  # so that the error gives the caller's row numbers
+    answers = solve_in_rounds(map(question, lags), len(lags), len(series[0][0]), method, options)
+    estimates = report_all(answers, options)
+    lone = not isinstance(argument, Iterable) or getattr(argument, "ndim", 1) == 0
+    arrange: Callable[[Any], Any] = np.ndarray.item if lone else np.asarray
+    return arrange(estimates) if plan is None else pvalues(estimates, map(question, lags), plan, arrange)

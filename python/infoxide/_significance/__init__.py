@@ -1,0 +1,15 @@
+"""From an estimate to a decision: resampling tests and standard errors."""
+
+from .batch import Significance, pvalues, read_test
+from .public import independence_test, two_sample_test
+from .resampling import Null, SignificanceResult
+
+__all__ = [
+    "Null",
+    "Significance",
+    "SignificanceResult",
+    "independence_test",
+    "pvalues",
+    "read_test",
+    "two_sample_test",
+]

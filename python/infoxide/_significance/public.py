@@ -1,0 +1,138 @@
+"""The tests of independence and of equal distributions."""
+
+from typing import Any
+
+import numpy as np
+
+from .._estimators import KNN, Method
+from .._inputs import (
+    Column,
+    Kind,
+    NanPolicy,
+    Seed,
+    check_choice,
+    read_options,
+    read_paired,
+    read_unpaired,
+)
+from .._readings import Reader
+from .dependence import read_plan, resample_dependence
+from .kernels import two_sample_statistic
+from .nulls import Surroundings
+from .resampling import Null, SignificanceResult, check_resamples, conclude, resample
+
+
+def independence_test(
+    x: Any,
+    y: Any,
+    *,
+    given: Any = None,
+    method: str | Method = "knn",
+    null: Null = None,
+    n_resamples: int = 999,
+    base: float | None = None,
+    nan_policy: NanPolicy = "raise",
+    rng: Seed = 0,
+) -> SignificanceResult:
+    """Test whether x and y are independent, or independent once `given` is known.
+
+    Parameters
+    ----------
+    x, y, given
+        As in `mutual_info`.
+    method : {"knn", "hsic", "matrix", "edge"}, or any method of `mutual_info`
+        The statistic. ``"knn"`` takes a fifth of the rows as neighbours, for power, and
+        ``KNN(k=...)`` pins their number. ``"hsic"`` has no conditional form.
+    null : {"permute", "shift"}, optional
+        How the link is broken: by permuting rows, or for time series, by circular shifts. Left
+        out, it permutes, unless x and y are both serially correlated, which is an error.
+    n_resamples : int
+        The smallest possible p-value is ``1 / (1 + n_resamples)``.
+    base, nan_policy
+        As in `mutual_info`. HSIC has no logarithm, and ignores `base`.
+    rng : int, numpy.random.Generator or None
+        Seeds the resamples.
+
+    Returns
+    -------
+    SignificanceResult
+        With `statistic`, `pvalue` and `null_distribution`. The statistic is made for power: use
+        `mutual_info` for the size of a link.
+
+    Notes
+    -----
+    The test ignores each column's units, offset, skew and outliers, and the order of x and y.
+    Permutations are exact tests, also given labels. Given measurements, rows swap with their
+    five nearest neighbours, after Runge, which is approximate. Shifts then move a residual.
+
+    Examples
+    --------
+    >>> import numpy as np, infoxide as ix
+    >>> cause, a, b = np.random.default_rng(1).normal(size=(3, 500))
+    >>> x, y = cause**2 + a, abs(cause) + b / 2
+    >>> ix.independence_test(x, y).pvalue
+    0.001
+    >>> ix.independence_test(x, y, given=cause).pvalue > 0.05
+    True
+    """
+    options = read_options(base=base, nan_policy=nan_policy, rng=rng)
+    plan = read_plan(method, null, n_resamples, options)
+    values = resample_dependence(read_paired({"x": x, "y": y, "given": given}), plan)
+    return conclude(values, 1.0 if plan.method == "hsic" else options.nats_per_unit)
+
+
+def two_sample_test(
+    x: Any,
+    y: Any,
+    *,
+    method: str | Method = "mmd",
+    n_resamples: int = 999,
+    base: float | None = None,
+    nan_policy: NanPolicy = "raise",
+    rng: Seed = 0,
+) -> SignificanceResult:
+    """Test whether two samples of independent rows come from one distribution.
+
+    Parameters
+    ----------
+    x, y : array_like, Series, DataFrame or tensor
+        Samples of the same columns, in any numbers. Frames are matched by column name.
+    method : {"mmd", "cs", "knn"} or method object
+        The unbiased squared MMD or the Cauchy-Schwarz divergence, at the median bandwidth; or the
+        Jensen-Shannon divergence by neighbours. ``KNN(k=...)`` pins their number.
+    n_resamples, base, nan_policy, rng
+        As in `independence_test`. MMD has no logarithm, and ignores `base`.
+
+    Returns
+    -------
+    SignificanceResult
+        With `statistic`, `pvalue` and `null_distribution`.
+
+    Notes
+    -----
+    Each column is divided by its pooled spread, so units do not matter. The test is exact.
+
+    Examples
+    --------
+    >>> import numpy as np, infoxide as ix
+    >>> x, y = np.random.default_rng(1).normal(size=(2, 500))
+    >>> ix.two_sample_test(x, 1.5 * y).pvalue
+    0.001
+    """
+    options = read_options(base=base, nan_policy=nan_policy, rng=rng)
+    n_resamples = check_resamples(n_resamples)
+    if not isinstance(method, Method):
+        check_choice("method", method, ("mmd", "cs", "knn"))
+    pooled, x_rows = read_unpaired(x, y, options.omit_missing)
+    n, unit = len(pooled[0]), 1.0 if method == "mmd" else options.nats_per_unit
+    if isinstance(method, Method) or method == "knn":
+        # Jensen and Shannon's divergence is what a row tells about which sample it is from.
+        sample = Column("the sample", np.arange(n) < x_rows, Kind.LABELS)
+        plan = read_plan(method, "permute", n_resamples, options)
+        return conclude(resample_dependence([(sample,), pooled, ()], plan), unit)
+    readings = Reader(KNN()).choose(pooled, plain_pair=False)
+    statistics = [two_sample_statistic(reading, x_rows, method) for reading in readings]
+    if not statistics:
+        return conclude(np.zeros(n_resamples + 1))
+    draw = Surroundings((), n, options).permutations()
+    return conclude(resample(statistics, draw, n, n_resamples), unit)
