@@ -4,10 +4,11 @@ import copy
 import io
 from functools import partial
 
-import infoxide as ix
 import numpy as np
 import pytest
 import torch
+
+import infoxide as ix
 from infoxide.nn._bounds import BOUNDS
 
 R0 = np.array([[1, 0.5, 0.3, 0.2], [0.5, 1, 0.4, 0.1], [0.3, 0.4, 1, 0.6], [0.2, 0.1, 0.6, 1]])

@@ -5,8 +5,9 @@ import math
 import numpy as np
 import pytest
 import torch
-from infoxide.nn import functional as F
 from scipy import integrate, stats
+
+from infoxide.nn import functional as F
 
 BOUNDS = [
     F.infonce,

@@ -6,6 +6,7 @@ with needs_extra("torch", "infoxide.nn"):
     from . import functional
     from ._bounds import CLUB, JS, MINE, NWJ, SMILE, WDM, Bound, InfoNCE, L1Out
     from ._critics import GaussianCritic, JointCritic, SeparableCritic
+    from ._estimate import Estimate
     from ._f_divergence import FDivergence
     from ._losses import (
         CauchySchwarzLoss,
@@ -16,7 +17,9 @@ with needs_extra("torch", "infoxide.nn"):
         IndependenceLoss,
         MaxEntropyLoss,
     )
+    from ._one_call import mutual_info, total_correlation
     from ._total_correlation import TotalCorrelation
+    from .corrector import TCCorrector, TraceCorpus, TraceSettings
 
 __all__ = [
     "CLUB",
@@ -31,6 +34,7 @@ __all__ = [
     "CorrentropyLoss",
     "DMILoss",
     "ErrorEntropyLoss",
+    "Estimate",
     "FDivergence",
     "GaussianCritic",
     "IndependenceLoss",
@@ -39,6 +43,11 @@ __all__ = [
     "L1Out",
     "MaxEntropyLoss",
     "SeparableCritic",
+    "TCCorrector",
     "TotalCorrelation",
+    "TraceCorpus",
+    "TraceSettings",
     "functional",
+    "mutual_info",
+    "total_correlation",
 ]

@@ -98,10 +98,11 @@ class Bound(nn.Module):
 
 
 def _square(scores: Tensor, rows: int) -> Tensor:
-    if _checks.tensor("the critic's result", scores).shape[-2:] != (rows, rows):
+    shape = tuple(getattr(scores, "shape", ()))
+    if shape[-2:] != (rows, rows):
         raise ValueError(
             f"the critic must score every x_i against every y_j, in shape ({rows}, {rows}); "
-            f"it returned {tuple(scores.shape)}"
+            f"it returned a {type(scores).__name__} of shape {shape}"
         )
     return scores
 
@@ -189,6 +190,9 @@ class ConditionalBound(Bound):
 
     kind: Kind = "upper bound"
     critics: ClassVar[Critics] = {"gaussian": GaussianCritic}
+
+    def objective(self, scores: Tensor) -> Tensor:
+        return scores.diagonal(dim1=-2, dim2=-1).mean(-1)
 
     def _loss(self, x: Tensor, y: Tensor) -> Tensor:
         return -self._paired(x, y).mean(-1)

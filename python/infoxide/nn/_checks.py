@@ -1,11 +1,12 @@
 """Checks of the tensors and options that `infoxide.nn` takes."""
 
 from collections.abc import Mapping
-from numbers import Integral
 from typing import TypeVar
 
 import torch
 from torch import Tensor
+
+from .._inputs import check_choice, check_count
 
 T = TypeVar("T")
 
@@ -26,18 +27,13 @@ def floats(name: str, value: object) -> Tensor:
     return values.to(torch.promote_types(values.dtype, torch.float32))
 
 
-def count(name: str, value: object, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral):
-        raise TypeError(f"{name} must be an integer; got {value!r}")
-    if int(value) < least:
-        raise ValueError(f"{name} must be at least {least}; got {value}")
-    return int(value)
-
-
-def choice(name: str, value: object, options: Mapping[str, T]) -> T:
-    if not isinstance(value, str) or value not in options:
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, options))}; got {value!r}")
+def choice(name: str, value: str, options: Mapping[str, T]) -> T:
+    check_choice(name, value, options)
     return options[value]
+
+
+def count(name: str, value: object, least: int = 1) -> int:
+    return check_count(name, value, minimum=least)
 
 
 def paired_rows(**samples: object) -> None:
@@ -60,3 +56,11 @@ def columns(name: str, value: Tensor, width: int, like: Tensor) -> Tensor:
             f"but this module was built for {width}"
         )
     return floats(name, flat).to(like.dtype)
+
+
+def device(value: str | torch.device | None) -> torch.device:
+    """The device to train on. None is the CPU."""
+    try:
+        return torch.empty(0, device="cpu" if value is None else value).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise ValueError(f"device {value!r} is not one that torch can use here: {error}") from error

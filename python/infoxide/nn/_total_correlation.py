@@ -83,9 +83,8 @@ class TotalCorrelation(nn.Module):
         self.dims = [_checks.count("each of dims", width) for width in dims]
         self.splits = decompose(len(self.dims), path)
         make = bound if callable(bound) else _checks.choice("bound", bound, BOUNDS)
-        bounds = [
-            make(*(sum(self.dims[i] for i in side) for side in split)) for split in self.splits
-        ]
+        widths = [[sum(self.dims[i] for i in side) for side in split] for split in self.splits]
+        bounds = [make(x_dim, y_dim) for x_dim, y_dim in widths]
         self.kind = bounds[0].kind
         self.bounds = nn.ModuleList(bounds)
 

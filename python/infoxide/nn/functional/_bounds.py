@@ -6,12 +6,21 @@ negatives. Leading axes list separate problems. Results are in nats.
 """
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import softplus
+from torch.nn.functional import logsigmoid, softplus
 
 from .. import _checks
+
+
+class Contrast(NamedTuple):
+    """All that InfoNCE, DV and NWJ need of a matrix of scores. A critic may return it instead."""
+
+    positive: Tensor  # the diagonal
+    log_negative: Tensor  # for each row, the log of the sum of its negatives' exponentials
+    shape: tuple[int, ...]  # of the matrix
 
 
 def infonce(scores: Tensor) -> Tensor:
@@ -32,8 +41,9 @@ def infonce(scores: Tensor) -> Tensor:
     >>> ix.nn.functional.infonce(100 * torch.eye(8))  # log 8
     tensor(2.0794)
     """
-    scores = _matrix(scores)
-    return _positive(scores.log_softmax(-1)) + math.log(scores.shape[-1])
+    positive, log_negative, shape = _contrast(scores)
+    odds = log_negative[..., : shape[-1]] - positive
+    return math.log(shape[-1]) + logsigmoid(-odds).mean(-1)
 
 
 def donsker_varadhan(scores: Tensor) -> Tensor:
@@ -44,8 +54,8 @@ def donsker_varadhan(scores: Tensor) -> Tensor:
     scores : Tensor of shape (..., rows, columns)
         As for `infonce`.
     """
-    scores = _matrix(scores)
-    return _positive(scores) - _log_negative_exp(scores)
+    positive, log_mean = _means(scores)
+    return positive - log_mean
 
 
 def mine(
@@ -70,15 +80,14 @@ def mine(
     """
     if not 0 <= momentum < 1:
         raise ValueError(f"momentum must be at least 0 and below 1; got {momentum}")
-    scores = _matrix(scores)
-    log_mean = _log_negative_exp(scores)
+    positive, log_mean = _means(scores)
     batch = average = log_mean.detach()
     if log_average is not None and momentum > 0:
         past = log_average.detach()
         mixed = torch.logaddexp(past + math.log(momentum), batch + math.log1p(-momentum))
         average = mixed.where(past.isfinite(), batch)
     ratio = (log_mean - average).exp()
-    return _positive(scores) - batch - (ratio - ratio.detach()), average
+    return positive - batch - (ratio - ratio.detach()), average
 
 
 def nwj(scores: Tensor) -> Tensor:
@@ -89,8 +98,8 @@ def nwj(scores: Tensor) -> Tensor:
     scores : Tensor of shape (..., rows, columns)
         As for `infonce`. The best critic is 1 plus the log density ratio.
     """
-    scores = _matrix(scores)
-    return _positive(scores) - (_log_negative_exp(scores) - 1).exp()
+    positive, log_mean = _means(scores)
+    return positive - (log_mean - 1).exp()
 
 
 def js_objective(scores: Tensor) -> Tensor:
@@ -129,7 +138,7 @@ def smile(scores: Tensor, *, tau: float = 5.0) -> Tensor:
     if not tau > 0:
         raise ValueError(f"tau must be positive; got {tau}")
     scores = _matrix(scores)
-    return _positive(scores) - _log_negative_exp(scores.clamp(-tau, tau))
+    return _positive(scores) - _means(scores.clamp(-tau, tau))[1]
 
 
 def club(log_probs: Tensor) -> Tensor:
@@ -195,8 +204,8 @@ def _without_diagonal(scores: Tensor) -> Tensor:
     return scores + mask
 
 
-def _negatives(scores: Tensor) -> int:
-    rows, columns = scores.shape[-2:]
+def _negatives(shape: tuple[int, ...]) -> int:
+    rows, columns = shape[-2:]
     return rows * columns - min(rows, columns)
 
 
@@ -205,12 +214,21 @@ def _positive(scores: Tensor) -> Tensor:
 
 
 def _negative(scores: Tensor) -> Tensor:
-    return (scores.sum((-2, -1)) - _diagonal(scores).sum(-1)) / _negatives(scores)
+    return (scores.sum((-2, -1)) - _diagonal(scores).sum(-1)) / _negatives(scores.shape)
 
 
-def _log_negative_exp(scores: Tensor) -> Tensor:
-    """The log of the negatives' mean exponential. `logsumexp` would exponentiate twice."""
+def _contrast(scores: Tensor | Contrast) -> Contrast:
+    if isinstance(scores, Contrast):
+        return scores
+    scores = _matrix(scores)
+    # By hand, since `logsumexp` exponentiates again in its backward pass.
     others = _without_diagonal(scores)
-    largest = others.detach().amax((-2, -1))
-    total = others.sub_(largest[..., None, None]).exp_().sum((-2, -1))
-    return (total / _negatives(scores)).log() + largest
+    largest = others.detach().amax(-1).clamp(min=torch.finfo(scores.dtype).min)
+    total = others.sub_(largest[..., None]).exp_().sum(-1).clamp(min=1)  # 0 if all are masked
+    return Contrast(_diagonal(scores), total.log() + largest, scores.shape)
+
+
+def _means(scores: Tensor | Contrast) -> tuple[Tensor, Tensor]:
+    """The mean of the positives, and the log of the negatives' mean exponential."""
+    positive, log_negative, shape = _contrast(scores)
+    return positive.mean(-1), log_negative.logsumexp(-1) - math.log(_negatives(shape))

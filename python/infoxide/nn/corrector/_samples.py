@@ -1,0 +1,63 @@
+"""What a corrector needs of a sample, alike for its corpus and for a user's data."""
+
+from typing import Any
+
+import numpy as np
+
+from ..._estimators.spread import repeated_row_warnings
+from ..._inputs import complete_rows, normal_scores, read_paired
+from ..._solve import warn
+from .._total_correlation import Split
+from ._families import Matrix, gaussian_tc
+from ._traces import TraceSettings
+
+MAX_TIED = 0.1  # the share of a column that one value may hold
+_ALTERNATIVE = "use ix.total_correlation or ix.nn.total_correlation"
+
+
+def read_scores(x: Any, name: str, settings: TraceSettings, omit_missing: bool = False) -> Matrix:
+    """The normal scores of a sample, or an error if no corrector of these settings fits it."""
+    (columns,) = complete_rows(read_paired({name: x}, apart=name), omit_missing)
+    n = len(columns[0])
+    if len(columns) != settings.width:
+        raise ValueError(
+            f"{name} has {len(columns)} columns, but the corrector is for {settings.width}; "
+            f"{_ALTERNATIVE}, or fit one with TraceSettings(width={len(columns)})"
+        )
+    if n < settings.rows:
+        raise ValueError(
+            f"{name} has {n:,} complete rows, but the corrector needs {settings.rows:,}; "
+            f"{_ALTERNATIVE}"
+        )
+    for column in columns:
+        tied = np.bincount(column.codes).max() / n
+        if column.is_labels or tied > MAX_TIED:
+            found = "labels" if column.is_labels else f"one value in {tied:.0%} of its rows"
+            raise ValueError(
+                f"{column.name} holds {found}, but the corrector is for continuous measurements; "
+                f"{_ALTERNATIVE}"
+            )
+    warn(*repeated_row_warnings([columns]))
+    return normal_scores(columns)
+
+
+def is_saturated(scores: Matrix) -> bool:
+    """Whether the other columns predict one so well that the truth may be hidden.
+
+    Normal scores stray from the normal values behind them with a variance of about 1 / n, so an
+    exact linear relation leaves an eigenvalue of that size. Past 4 nats in one relation, the
+    critics cannot resolve it either.
+    """
+    correlation = np.corrcoef(scores.T)
+    if np.linalg.eigvalsh(correlation)[0] < 5 / len(scores):
+        return True
+    return bool(np.log(np.linalg.inv(correlation).diagonal().max()) / 2 > 4)
+
+
+def gaussian_terms(scores: Matrix, splits: list[Split]) -> list[float]:
+    correlation = np.atleast_2d(np.corrcoef(scores.T))
+
+    def tc(at: tuple[int, ...]) -> float:
+        return gaussian_tc(correlation[np.ix_(at, at)])
+
+    return [tc(left + right) - tc(left) - tc(right) for left, right in splits]

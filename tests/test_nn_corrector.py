@@ -1,0 +1,246 @@
+"""The corrector: its corpus, its files, and the shipped weights."""
+
+import json
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from importlib import resources
+
+import numpy as np
+import pytest
+import torch
+from safetensors import safe_open
+from safetensors.numpy import save_file
+
+import infoxide as ix
+from infoxide.nn import TCCorrector, TraceCorpus, TraceSettings, functional
+from infoxide.nn.corrector import _corpus, _files, gaussian_family, random_correlation
+from infoxide.nn.corrector.__main__ import main
+from infoxide.nn.corrector._samples import is_saturated, read_scores
+from infoxide.nn.corrector._stacks import FusedContrast
+from infoxide.nn.corrector._traces import record_traces
+from infoxide.nn.functional._bounds import Contrast
+
+SMALL = TraceSettings(
+    width=3, bounds=("infonce", "club"), steps=60, points=6, rows=400, batch=20, learning_rate=0.02
+)
+TINY = replace(SMALL, steps=6)
+generate = partial(TraceCorpus.generate, max_tc=3, max_rows=1000)
+CPU = torch.device("cpu")
+
+
+def draw(tc, n=1000, width=3):
+    return ix.datasets.gaussian_equicorrelated(tc, variables=width).sample(n)
+
+
+def sample(*args):
+    return np.hstack(draw(*args))
+
+
+@pytest.fixture(scope="module")
+def corpus():
+    return generate(300, settings=SMALL, shard_size=300)
+
+
+@pytest.fixture(scope="module")
+def corrector(corpus):
+    return TCCorrector.fit(corpus[::2], steps=300)
+
+
+@pytest.mark.parametrize("width", [2, 4, 7])
+def test_random_correlations_have_the_chosen_tc(width):
+    rng = np.random.default_rng(width)
+    for tc in np.linspace(0, 10, 60):
+        matrix = random_correlation(tc, width, rng)
+        np.testing.assert_allclose(matrix.diagonal(), 1)
+        assert -np.log(np.linalg.eigvalsh(matrix)).sum() / 2 == pytest.approx(tc, abs=1e-4)
+
+
+@pytest.mark.parametrize("bound", [functional.infonce, functional.nwj, functional.donsker_varadhan])
+def test_the_fused_contrast_matches_the_whole_matrix(bound):
+    u, v = torch.tensor(np.random.default_rng(0).normal(size=(2, 3, 4, 9)), requires_grad=True)
+    workspace = u.new_empty(3, 9, 9)
+    fused = bound(Contrast(*FusedContrast.apply(u, v, workspace), workspace.shape))
+    whole = bound(u.mT @ v)
+    torch.testing.assert_close(fused, whole)
+    torch.testing.assert_close(*(torch.autograd.grad(t.sum(), [u, v]) for t in (fused, whole)))
+
+
+def test_stacked_critics_are_independent_and_learn_their_own_term():
+    bounds = ("infonce", "mine", "nwj", "js", "smile", "l1out", "club")
+    settings = replace(
+        SMALL, bounds=bounds, path="line", rows=2000, batch=100, steps=120, learning_rate=0.005
+    )
+    x, e, u = np.random.default_rng(0).normal(size=(3, 2000))
+    first, last = np.c_[x, 0.8 * x + 0.6 * e, u], np.c_[x, u, 0.8 * x + 0.6 * e]
+    a, b = (
+        record_traces(np.stack([first, other]), settings, np.random.default_rng(0), CPU)
+        for other in (last, first)
+    )
+    np.testing.assert_array_equal(a[0], b[0])
+    expected = np.broadcast_to(0.511 * np.eye(2)[:, None], (2, 6, 2))
+    np.testing.assert_allclose(a[:, :6, :, -1], expected, atol=0.2)
+
+
+def test_traces_are_scored_on_rows_that_the_critics_never_saw():
+    noise = np.random.default_rng(0).normal(size=(20, 40, 3))
+    settings = replace(SMALL, bounds="infonce", rows=40, steps=120)
+    assert record_traces(noise, settings, np.random.default_rng(0), CPU)[..., -1].mean() < 0
+
+
+def test_a_corpus_spreads_its_labels_evenly(corpus):
+    assert corpus.traces.shape == (300, 2, 2, 6)
+    np.testing.assert_array_equal((corpus.tc * 100).astype(int), np.arange(300))
+    assert np.abs(corpus.gaussian_terms.sum(1) - corpus.tc)[~corpus.saturated].mean() < 0.1
+
+
+class PicklingExecutor(ThreadPoolExecutor):
+    def submit(self, *call):
+        return super().submit(*pickle.loads(pickle.dumps(call)))
+
+
+def test_an_executor_changes_nothing():
+    run = partial(generate, 6, settings=TINY, shard_size=2)
+    with PicklingExecutor(2) as executor:
+        np.testing.assert_array_equal(run(executor=executor).traces, run().traces)
+    assert not np.array_equal(run(rng=1).tc, run().tc)
+
+
+def test_generation_resumes_after_a_kill(tmp_path, monkeypatch):
+    run = partial(generate, 6, settings=TINY, shard_size=2)
+    expected, calls = run(), []
+
+    def killed_once(*args):
+        calls.append(1)
+        if len(calls) == 3:
+            raise KeyboardInterrupt
+        return record_traces(*args)
+
+    monkeypatch.setattr(_corpus, "record_traces", killed_once)
+    with pytest.raises(KeyboardInterrupt):
+        run(cache=tmp_path)
+    np.testing.assert_array_equal(run(cache=tmp_path).traces, expected.traces)
+    assert len(calls) == 4
+
+    other = run(cache=tmp_path, family=lambda tc, *rest: gaussian_family(tc / 2, *rest))
+    assert len(calls) == 7
+    assert not np.array_equal(other.traces, expected.traces)
+
+
+@pytest.mark.parametrize(
+    "options", [{}, {"bounds": "infonce", "loss": "mse"}, {"per_term": False}], ids=str
+)
+def test_a_fitted_corrector_beats_the_raw_bound(corpus, options):
+    test = corpus[1::2]
+    corrected = TCCorrector.fit(corpus[::2], steps=200, **options).predict(test)
+    assert np.abs(corrected - test.tc).mean() < 0.6 * np.abs(test.raw("infonce") - test.tc).mean()
+
+
+def test_an_estimate_ignores_the_margins(corrector):
+    x = sample(1.5)
+    estimate = corrector.estimate(x)
+    assert estimate.value == pytest.approx(1.5, abs=0.2)
+    assert estimate.stderr == pytest.approx(estimate.runs.std(ddof=1))
+    assert (estimate.kind, estimate.saturated, estimate.extrapolated) == ("neither", False, False)
+    assert corrector.estimate(1e6 * x**3).value == estimate.value
+    assert corrector.estimate(x, base=2).value == pytest.approx(estimate.value / np.log(2))
+
+
+def test_an_estimate_says_when_it_is_out_of_its_depth(corrector):
+    with pytest.warns(UserWarning, match="saturated"), pytest.warns(UserWarning, match="outside"):
+        estimate = corrector.estimate(sample(9))
+    assert estimate.saturated
+    assert estimate.extrapolated
+
+
+@pytest.mark.parametrize("n", [2000, 20_000])
+def test_an_exact_relation_is_saturated_though_normal_scores_blur_it(n):
+    for seed in range(20):
+        x = np.random.default_rng(seed).normal(size=(n, 3))
+        exact, loose = (np.c_[x[:, :2], x[:, 0] + x[:, 1] + s * x[:, 2]] for s in (0, 0.2))
+        assert is_saturated(read_scores(exact, "x", SMALL))
+        assert not is_saturated(read_scores(loose, "x", SMALL))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda x: x[:, :2], r"2 columns.*TraceSettings\(width=2\)"),
+        (lambda x: x[:399], "needs 400; use ix.total_correlation"),
+        (lambda x: x > 0, "holds labels"),
+        (lambda x: np.maximum(x, 0), "one value in"),
+        (lambda x: np.where(x > 3, np.nan, x), "nan_policy"),
+    ],
+)
+def test_input_that_it_was_not_built_for(corrector, change, message):
+    with pytest.raises(ValueError, match=message):
+        corrector.estimate(change(sample(1)))
+
+
+def test_files_round_trip(corpus, corrector, tmp_path):
+    corpus.save(tmp_path / "corpus")
+    corrector.save(tmp_path / "weights")
+    loaded = TCCorrector.load(tmp_path / "weights", settings=SMALL)
+    predicted = loaded.predict(TraceCorpus.load(tmp_path / "corpus"))
+    np.testing.assert_array_equal(predicted, corrector.predict(corpus))
+    assert len(list(tmp_path.iterdir())) == 2
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda data: data[:-5],
+        lambda data: data[:-1] + bytes([data[-1] ^ 1]),
+        lambda data: data.replace(b"tree", b"line"),
+        lambda data: b"",
+    ],
+)
+def test_a_damaged_file(corrector, tmp_path, damage):
+    corrector.save(path := tmp_path / "weights")
+    path.write_bytes(damage(path.read_bytes()))
+    with pytest.raises(ValueError, match="damaged"):
+        TCCorrector.load(path)
+
+
+def test_files_of_other_formats_and_settings(corpus, corrector, tmp_path):
+    corrector.save(path := tmp_path / "weights")
+    with pytest.raises(ValueError, match="steps=60, not 6"):
+        TCCorrector.load(path, settings=TINY)
+    with pytest.raises(ValueError, match="steps=60, not 6"):
+        corrector.predict(replace(corpus, settings=TINY))
+    with pytest.raises(ValueError, match="not an infoxide corpus"):
+        TraceCorpus.load(path)
+
+    arrays, description = _files.read(path, "corrector")
+    description["settings"]["dropout"] = 0.5
+    _files.write(path, "corrector", arrays, description)
+    with pytest.raises(ValueError, match=r"other settings.*dropout"):
+        TCCorrector.load(path)
+    save_file(arrays, path, {"content": "corrector", "version": "2"})
+    with pytest.raises(ValueError, match="format 2"):
+        TCCorrector.load(path)
+
+
+def test_the_rebuild_command(tmp_path, monkeypatch):
+    monkeypatch.setattr("infoxide.nn.corrector.__main__.processes", ThreadPoolExecutor)
+    monkeypatch.setattr(TraceCorpus, "generate", partial(generate, settings=TINY))
+    monkeypatch.setattr(TCCorrector, "fit", partial(TCCorrector.fit, steps=4))
+    monkeypatch.setattr("sys.argv", ["", "--problems=20", "--output=new/weights"])
+    monkeypatch.chdir(tmp_path)
+    main()
+    assert TCCorrector.load("new/weights").settings == TINY
+
+
+def test_the_shipped_file():
+    path = resources.files("infoxide.nn.corrector") / "pretrained.safetensors"
+    assert len(path.read_bytes()) < 10**6
+    with safe_open(path, framework="numpy") as file:
+        assert json.loads(file.metadata()["description"])["scope"]["problems"] == 2000
+    assert TCCorrector.pretrained().settings == TraceSettings(bounds=("infonce", "club"))
+
+
+def test_the_shipped_corrector_on_a_new_sample():
+    estimate = TCCorrector.pretrained().estimate(sample(6, 3000, 4) ** 3, runs=2)
+    assert estimate.value == pytest.approx(6, abs=0.25)
+    assert estimate.history.shape == (2, 30)

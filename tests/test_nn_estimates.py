@@ -1,0 +1,167 @@
+"""The one-call neural estimates. Most tests stop training early, to stay quick."""
+
+import math
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import torch
+
+import infoxide as ix
+from infoxide.nn._bounds import INFORMATION_BOUNDS
+
+N = 2000
+X, E, U = np.random.default_rng(0).normal(size=(3, N))
+Y = 0.8 * X + 0.6 * E
+quick = partial(ix.nn.mutual_info, max_steps=10)
+untrained = partial(ix.nn.mutual_info, max_steps=0)
+
+
+def test_the_base_case_with_defaults():
+    estimate = ix.nn.mutual_info(X, Y)
+    assert float(estimate) == pytest.approx(0.511, abs=0.05)
+    assert estimate.stderr == pytest.approx(0.8 / N**0.5, rel=0.35)
+    assert (estimate.kind, estimate.saturated) == ("lower bound", False)
+    assert 1 < len(estimate.history) < 300  # it stopped early
+
+
+@pytest.mark.parametrize("bound", INFORMATION_BOUNDS)
+def test_every_bound_ignores_units_and_offsets(bound):
+    estimate = quick(X * 1e3, Y + 1e3, bound=bound)
+    truth, tolerance = (1.778, 0.3) if bound == "club" else (0.511, 0.08)
+    assert estimate.value == pytest.approx(truth, abs=tolerance)
+    kinds = {"club": "upper bound", "l1out": "upper bound", "smile": "neither"}
+    assert estimate.kind == kinds.get(bound, "lower bound")
+
+
+def test_club_stays_put_however_long_it_trains(monkeypatch):
+    monkeypatch.setattr("infoxide.nn._training.PATIENCE", 10**9)
+    monkeypatch.setattr("infoxide.nn._one_call.ENOUGH_SCORED", 1)
+    estimate = ix.nn.mutual_info(X, Y, bound="club", max_steps=800)
+    assert len(estimate.history) == 81
+    assert estimate.value == pytest.approx(1.778, abs=0.5)
+
+
+@pytest.mark.parametrize("bound", ["infonce", "mine", "club"])
+def test_a_small_sample_is_not_memorised(bound):
+    x, y = np.random.default_rng(1).normal(size=(2, 200, 30))
+    assert abs(ix.nn.mutual_info(x, y, bound=bound, max_steps=60).value) < 0.1
+
+
+def test_copies_of_a_row_are_held_out_together():
+    x, y = np.tile(np.random.default_rng(1).normal(size=(2, 100, 10)), (1, 6, 1))
+    with pytest.warns(ix.EstimateWarning, match="repeated rows"):
+        assert ix.nn.mutual_info(x, y, max_steps=30).value < 0.1
+
+
+def test_training_finds_what_no_gaussian_fit_can():
+    a, b = np.random.default_rng(2).random((2, N))
+    y = (abs(2 * a - 1) + b / 4) % 1
+    assert untrained(a, y).value < 0.05
+    assert 1.0 < ix.nn.mutual_info(a, y, max_steps=100).value < 1.386
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda v: v * 1e200,
+        lambda v: np.exp(5 * v),
+        lambda v: v.astype(">f8")[:, None, None],
+        lambda v: np.c_[v, np.ones(N)],
+        lambda v: torch.tensor(v, requires_grad=True),
+        pd.Series,
+        lambda v: pl.DataFrame({"v": v}),
+    ],
+)
+def test_containers_and_monotone_maps_change_nothing(change):
+    assert untrained(change(X), change(Y)).value == untrained(X, Y).value
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "truth"),
+    [
+        (X > 0, Y, 0.267),
+        (np.where(X > 0, "a", "b"), Y > 0, 0.186),
+        (X > 0, X > 0, math.log(2)),
+        (X.round(), Y.round(), 0.394),
+        (np.random.default_rng(3).permutation(20)[(X.round() + 9).astype(int)], Y, 0.445),
+        (ix.labels(np.arange(N) // 2), U, 0),
+        (X, U, 0),
+    ],
+)
+def test_labels_ties_and_independence(x, y, truth):
+    assert ix.nn.mutual_info(x, y, max_steps=20).value == pytest.approx(truth, abs=0.08)
+
+
+def test_a_constant_gives_exactly_zero():
+    assert quick(np.ones(N), Y).value == 0
+
+
+def test_wide_data():
+    x, y = ix.datasets.gaussian_pair(3.0, dim=20).sample(8000)
+    assert quick(x, y).value == pytest.approx(3.0, abs=0.2)
+    assert abs(quick(*np.random.default_rng(4).normal(size=(2, 130, 300))).value) < 0.1
+
+
+def test_an_exact_relation_is_saturated():
+    with pytest.warns(UserWarning, match="saturated") as caught:
+        estimate = quick(X, X**3)
+    assert estimate.saturated
+    assert 4 < estimate.value <= math.log(N / 4)
+    assert caught[0].filename == __file__
+
+
+@pytest.mark.parametrize(("path", "terms"), [("tree", [1, 1, 0]), ("line", [1, 0, 1])])
+def test_the_terms_of_total_correlation(path, terms):
+    xs = ix.datasets.gaussian_two_pairs(2).sample(8000)
+    estimate = ix.nn.total_correlation(*xs, path=path, max_steps=0)
+    assert list(estimate.terms.values()) == pytest.approx(terms, abs=0.16)
+    assert estimate.value == pytest.approx(sum(estimate.terms.values()))
+    assert estimate.terms[(0,), (1,)] > 0.8
+
+
+def test_a_lone_argument_means_its_columns():
+    tc = partial(ix.nn.total_correlation, max_steps=0)
+    assert tc(pd.DataFrame({"x": X, "u": U, "y": Y})).value == tc(X, U, Y).value
+    assert tc(np.c_[X, U], Y, np.ones(N)).value == pytest.approx(0.511, abs=0.05)
+
+
+def test_options():
+    assert untrained(X, Y, base=2).value == pytest.approx(untrained(X, Y).value / math.log(2))
+    gaps = np.r_[np.nan, X[1:]]
+    assert untrained(gaps, Y, nan_policy="omit").value == untrained(X[1:], Y[1:]).value
+    assert untrained(X, Y, rng=1).value != untrained(X, Y).value
+
+
+def test_the_callers_torch_state_is_neither_read_nor_changed():
+    expected, state = quick(X, Y).value, torch.get_rng_state()
+    with torch.inference_mode(), torch.autocast("cpu"):
+        assert quick(X, Y).value == expected
+    assert torch.equal(torch.get_rng_state(), state)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+@pytest.mark.parametrize("bound", INFORMATION_BOUNDS)
+def test_cuda_agrees(bound):
+    on_gpu = quick(torch.tensor(X, device="cuda"), Y, bound=bound, device="cuda")
+    assert on_gpu.value == pytest.approx(quick(X, Y, bound=bound).value, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: quick(X[:100], Y[:100]), "at least 128"),
+        (lambda: quick(np.r_[np.nan, X[1:]], Y), "nan_policy"),
+        (lambda: quick(X, Y, bound="wdm"), "bound must be one of"),
+        (lambda: quick(X, Y > 0, bound="club"), "holds labels"),
+        (lambda: quick(X.astype(str), Y), "id column"),
+        (lambda: quick(X, Y, device="abacus"), "device 'abacus'"),
+        (lambda: ix.nn.total_correlation(X), "two or more"),
+        (lambda: ix.nn.total_correlation(), "two or more"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()
