@@ -7,7 +7,7 @@ import numpy as np
 
 from .._estimators import KNN, Answer, Dependence, Method, Unanswerable
 from .._estimators.base import describe
-from .._estimators.spread import repeated_row_warnings
+from .._estimators.repeats import repeated_row_warnings
 from .._inputs import Options, Variable, check_choice, check_rows, complete_rows, rank_together
 from .._methods import read_method
 from .._readings import Reader

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._estimators.spread import repeated_row_warnings
+from .._estimators.repeats import repeated_row_warnings
 from .._inputs import (
     Column,
     NanPolicy,

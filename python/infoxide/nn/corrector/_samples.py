@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._estimators.spread import repeated_row_warnings
+from ..._estimators.repeats import repeated_row_warnings
 from ..._inputs import complete_rows, normal_scores, read_paired
 from ..._solve import warn
 from .._total_correlation import Split
