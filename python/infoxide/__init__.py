@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from ._batch import mutual_info_matrix, mutual_info_scores
+from ._bottleneck import BottleneckSolution, bottleneck_curve, information_bottleneck
 from ._config import set_num_threads, show_config
 from ._estimators import EDGE, KDE, KNN, Discrete, Gaussian
 from ._inputs import labels
@@ -19,15 +20,18 @@ __all__ = [
     "EDGE",
     "KDE",
     "KNN",
+    "BottleneckSolution",
     "Discrete",
     "EstimateWarning",
     "Gaussian",
     "Significance",
     "SignificanceResult",
     "__version__",
+    "bottleneck_curve",
     "divergence",
     "entropy",
     "independence_test",
+    "information_bottleneck",
     "labels",
     "lagged_mutual_info",
     "mutual_info",

@@ -1,0 +1,170 @@
+"""The information bottleneck of a discrete joint table, by Tishby's iteration."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._inputs import check_count, read_options
+from ._records import Table, table_of
+from ._solve import warn
+
+Floats = NDArray[np.float64]
+
+_TINY = 1e-300  # stands for a probability of 0 under a logarithm
+_USUAL_CLUSTERS = 256
+
+
+@dataclass(frozen=True, eq=False)
+class BottleneckSolution:
+    """A code T of X that keeps information about Y.
+
+    Attributes
+    ----------
+    input_info, label_info : float
+        I(X;T) and I(T;Y).
+    label_entropy : float
+        H(Y).
+    encoder : ndarray of shape (values of x, clusters)
+        p(t | x). Clusters may be copies of one another, or unused.
+    decoder : ndarray of shape (clusters, values of y)
+        p(y | t).
+    """
+
+    input_info: float
+    label_info: float
+    label_entropy: float
+    encoder: Floats = field(repr=False)
+    decoder: Floats = field(repr=False)
+
+
+def information_bottleneck(
+    joint: Any,
+    *,
+    beta: float,
+    clusters: int | None = None,
+    base: float | None = None,
+    tol: float = 1e-10,
+    max_iter: int = 20_000,
+) -> BottleneckSolution:
+    """Maximise ``I(T;Y) - beta * I(X;T)`` over the codes T of a discrete X.
+
+    Parameters
+    ----------
+    joint : array_like of shape (values of x, values of y)
+        Counts or probabilities, such as ``pandas.crosstab(x, y)``.
+    beta : float
+        The price of information about X. From 1 up, a constant code is best. Tishby's own beta is
+        the reciprocal of this one.
+    clusters : int, optional
+        The most values that T takes. The default is one for each value of x, up to 256 or twice
+        the number of values of y, whichever is more.
+    base : float, optional
+        The base of the logarithm. The default gives nats, and 2 gives bits.
+    tol : float
+        Stop when a step gains less than this many nats.
+    max_iter : int
+        The most steps. It warns if they run out.
+
+    Returns
+    -------
+    BottleneckSolution
+
+    Notes
+    -----
+    No step lowers the objective, and the result is a local maximum. The start is the finest code,
+    which `beta` then merges, so nothing is random.
+
+    Examples
+    --------
+    >>> import infoxide as ix
+    >>> code = ix.information_bottleneck([[1, 0], [1, 0], [0, 1], [0, 1]], beta=0.5, base=2)
+    >>> round(code.input_info, 6), round(code.label_info, 6)  # of the 2 bits in x
+    (1.0, 1.0)
+    """
+    # Imported here, so that importing infoxide stays quick.
+    from scipy.special import entr, softmax
+
+    from .matrix._arguments import non_negative
+
+    unit, joint = read_options(base=base).nats_per_unit, _read_joint(joint)
+    beta, tol = max(non_negative("beta", beta), 1e-12), non_negative("tol", tol)
+    if clusters is None:
+        clusters = max(_USUAL_CLUSTERS, 2 * joint.shape[1])
+    clusters = min(check_count("clusters", clusters), len(joint))
+    conditional, inputs = _rows_to_one(joint), joint.sum(1)
+    decoder = conditional[_spread_rows(conditional, inputs, 1 if beta >= 1 else clusters)]
+    decoder = 0.999 * decoder + 0.001 * joint.sum(0)
+    shares, best = np.ones(len(decoder)), -np.inf
+    label_entropy = entr(joint.sum(0)).sum()
+    for _ in range(check_count("max_iter", max_iter)):
+        fit = conditional @ np.log(decoder.clip(_TINY)).T
+        encoder = softmax(np.log(shares.clip(_TINY)) + (fit - fit.max(1)[:, None]) / beta, axis=1)
+        shares, decoder = inputs @ encoder, _rows_to_one(encoder.T @ joint)
+        input_info = entr(shares).sum() - inputs @ entr(encoder).sum(1)
+        label_info = label_entropy - shares @ entr(decoder).sum(1)
+        previous, best = best, label_info - beta * input_info
+        if best - previous <= tol:
+            break
+    else:
+        warn([f"the iteration at beta={beta:g} had not settled; raise max_iter from {max_iter}"])
+    values = (max(float(each), 0.0) / unit for each in (input_info, label_info, label_entropy))
+    return BottleneckSolution(next(values), next(values), next(values), encoder, decoder)
+
+
+def bottleneck_curve(joint: Any, betas: Iterable[float] | None = None, **options: Any) -> Table:
+    """The most that a code can tell about Y, for each amount that it keeps of X.
+
+    Parameters
+    ----------
+    joint, **options
+        As in `information_bottleneck`.
+    betas : iterable of float, optional
+        The default is 40 values from 0.001 to 1.
+
+    Returns
+    -------
+    structured array
+        The columns ``beta``, ``input_info``, ``label_info`` and ``label_entropy``, as
+        `infoxide.plot.bottleneck_curve` takes them.
+    """
+    rows = []
+    for beta in np.linspace(0.001**0.5, 1, 40) ** 2 if betas is None else betas:
+        found = vars(information_bottleneck(joint, beta=beta, **options))
+        numbers = {name: value for name, value in found.items() if isinstance(value, float)}
+        rows.append({"beta": float(beta), **numbers})
+    if not rows:
+        raise ValueError("betas is empty; pass at least one")
+    return table_of(rows)
+
+
+def _read_joint(joint: Any) -> Floats:
+    table = np.asarray(joint, float)
+    if table.ndim != 2:
+        raise ValueError(
+            f"joint must have a row for each value of x and a column for each value of y; its "
+            f"shape is {table.shape}. Count samples first, as pandas.crosstab(x, y) does"
+        )
+    if not (np.isfinite(table).all() and (table >= 0).all() and table.any()):
+        raise ValueError("joint must hold finite counts or probabilities from 0 up, and not all 0")
+    table = table / table.max()
+    return table / table.sum()
+
+
+def _rows_to_one(table: Floats) -> Floats:
+    """Each row as a distribution. An empty row takes that of the whole table."""
+    table = np.where(table.any(1, keepdims=True), table, table.sum(0))
+    return table / table.sum(1)[:, None]
+
+
+def _spread_rows(conditional: Floats, weights: Floats, count: int) -> list[int]:
+    """Distinct rows, each with the most weighted distance from those before it."""
+    chosen, gaps = [int(weights.argmax())], np.full(len(weights), np.inf)
+    while len(chosen) < count:
+        gaps = np.minimum(gaps, np.square(conditional - conditional[chosen[-1]]).sum(1))
+        if not (weights * gaps).any():
+            break
+        chosen.append(int((weights * gaps).argmax()))
+    return chosen
