@@ -9,6 +9,7 @@ from ._conditional import conditional_divergence
 from ._correntropy import correntropy_matrix
 from ._gram import gram, spectrum
 from ._renyi import dual_total_correlation, entropy, mutual_info, total_correlation
+from ._tasks import task_divergences, task_relatedness
 
 __all__ = [
     "conditional_divergence",
@@ -20,6 +21,8 @@ __all__ = [
     "logdet_divergence",
     "mutual_info",
     "spectrum",
+    "task_divergences",
+    "task_relatedness",
     "total_correlation",
     "von_neumann_divergence",
 ]

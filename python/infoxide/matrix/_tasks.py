@@ -1,0 +1,73 @@
+"""How alike several prediction tasks are."""
+
+from collections.abc import Iterable
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._inputs import is_tensor
+from ._arguments import non_negative
+from ._conditional import conditional_divergence
+
+
+def task_divergences(tasks: Iterable[tuple[Any, Any]], **options: Any) -> NDArray[np.float64]:
+    """The symmetric `conditional_divergence` between every two tasks.
+
+    Parameters
+    ----------
+    tasks : iterable of (x, y) pairs
+        Data sets of the same columns, with any numbers of rows. Give classes as 0/1 floats.
+    **options
+        For `conditional_divergence`. The matrix defaults to the covariance here, and the divergence
+        to LogDet: that pair ignores a change in the distribution of x alone.
+
+    Returns
+    -------
+    ndarray of shape (tasks, tasks)
+    """
+    tasks, options = list(tasks), {"divergence": "logdet", "matrix": "covariance"} | options
+    if len(tasks) < 2 or any(not isinstance(t, tuple | list) or len(t) != 2 for t in tasks):
+        raise ValueError("tasks must list two or more (x, y) pairs")
+    values = np.zeros((len(tasks), len(tasks)))
+    for a, b in combinations(range(len(tasks)), 2):
+        try:
+            value = conditional_divergence(*tasks[a], *tasks[b], symmetric=True, **options)
+        except (TypeError, ValueError) as error:
+            error.add_note(f"x1 and y1 are those of task {a}, and x2 and y2 those of task {b}")
+            raise
+        values[a, b] = values[b, a] = max(value.item() if is_tensor(value) else value, 0)
+    return values
+
+
+def task_relatedness(
+    tasks: Iterable[tuple[Any, Any]], *, scale: float | None = None, **options: Any
+) -> NDArray[np.float64]:
+    """Weights from 0 to 1, ``exp(-divergence / scale)``, for how much every two tasks should share.
+
+    Parameters
+    ----------
+    tasks, **options
+        As in `task_divergences`.
+    scale : float, optional
+        The default is the median, over the tasks, of the divergence from the nearest other. So the
+        weights say which tasks are closer than others, and not whether any are close.
+
+    Returns
+    -------
+    ndarray of shape (tasks, tasks)
+        For `infoxide.nn.functional.multitask_penalty`.
+
+    Examples
+    --------
+    >>> import numpy as np, infoxide as ix
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 3, 500))
+    >>> tasks = [(x[k], slope * x[k] + noise[k]) for k, slope in enumerate([1, 1, -1])]
+    >>> ix.matrix.task_relatedness(tasks)[0].round(2)
+    array([1.  , 0.37, 0.  ])
+    """
+    divergences = task_divergences(tasks, **options)
+    if scale is None:
+        scale = float(np.median(np.sort(divergences, axis=1)[:, 1]))
+    return np.exp(-divergences / max(non_negative("scale", scale), 1e-12))

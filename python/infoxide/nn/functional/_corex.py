@@ -1,0 +1,82 @@
+"""The variational form of correlation explanation."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from .. import _checks
+
+
+def gaussian_kl(mean: Tensor, log_var: Tensor) -> Tensor:
+    """The KL divergence of N(mean, exp(log_var)) from N(0, 1), entry by entry, in nats.
+
+    Parameters
+    ----------
+    mean, log_var : Tensor
+        Of one shape.
+    """
+    mean, log_var = _checks.floats("mean", mean), _checks.floats("log_var", log_var)
+    if mean.shape != log_var.shape:
+        raise ValueError(
+            f"mean and log_var must have one shape; got {tuple(mean.shape)} and "
+            f"{tuple(log_var.shape)}"
+        )
+    return (mean.square() + log_var.expm1() - log_var) / 2
+
+
+def corex_objective(
+    log_likelihood: Tensor,
+    mean: Tensor,
+    log_var: Tensor,
+    *,
+    column_entropy: float = 0.0,
+    anchors: Sequence[int] = (),
+    anchor_weight: float = 0.5,
+) -> Tensor:
+    """A lower bound on TC(x; z) - TC(z): the dependence that independent factors z explain.
+
+    Maximise it. It is a VAE's evidence lower bound plus a constant (Gao et al.).
+
+    Parameters
+    ----------
+    log_likelihood : Tensor of shape (batch, ...)
+        log q(x_i | z) at a draw of z, for each column i, or already summed over the columns.
+    mean, log_var : Tensor of shape (batch, units)
+        The encoder's diagonal Gaussians. The prior is standard normal.
+    column_entropy : float
+        The sum of the entropies of x's columns, in nats. It is that constant: it changes no
+        gradient, and turns the value into a total correlation.
+    anchors : sequence of int
+        Units whose information is cheaper, so that they take the main factors (AnchorVAE). With
+        any, the value is no longer a bound.
+    anchor_weight : float
+        The share of an anchor's KL divergence that is waived, from 0 to 1.
+
+    Returns
+    -------
+    Tensor
+        A scalar, in nats.
+
+    Examples
+    --------
+    >>> import torch, infoxide as ix
+    >>> silent = torch.zeros(8, 2)  # factors that say nothing explain nothing
+    >>> ix.nn.functional.corex_objective(-torch.ones(8, 3), silent, silent, column_entropy=3.0)
+    tensor(0.)
+    """
+    fit, costs = _checks.floats("log_likelihood", log_likelihood), gaussian_kl(mean, log_var)
+    if costs.ndim < 2 or fit.shape[:1] != costs.shape[:1]:
+        raise ValueError(
+            f"log_likelihood and mean must have a row for each sample; their shapes are "
+            f"{tuple(fit.shape)} and {tuple(costs.shape)}. Compute the first with reduction='none'"
+        )
+    if not 0 <= anchor_weight <= 1:
+        raise ValueError(f"anchor_weight must be from 0 to 1; got {anchor_weight}")
+    costs = costs.flatten(1).mean(0)
+    prices = torch.ones_like(costs)
+    for anchor in anchors:
+        if _checks.count("an anchor", anchor, least=0) >= len(costs):
+            raise ValueError(f"anchors must be below {len(costs)}, the units; got {anchor}")
+        prices[anchor] = 1 - anchor_weight
+    return column_entropy + fit.sum() / len(fit) - (prices * costs).sum()
