@@ -1,0 +1,284 @@
+"""Layers that squeeze a representation, and charge for the information that gets through."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from .. import matrix
+from .._backends import Bandwidth, read_paired
+from .._inputs import read_options
+from .._records import Table, table_of
+from ..matrix._arguments import non_negative
+from . import _checks, functional
+from ._activations import Batch, Inputs, device_of, leading_tensor, undisturbed
+from ._bounds import MINE
+from ._targets import label_bound
+
+
+class _Pass(NamedTuple):
+    """What one forward pass leaves for the penalty. Each has a row for each sample."""
+
+    features: Tensor
+    mean: Tensor
+    scale: Tensor | None
+    code: Tensor
+    tracked: bool
+
+
+class Bottleneck(nn.Module):
+    """A linear layer from features to a code T, with a penalty on a stand-in for I(X;T).
+
+    Put one anywhere in a model, and add ``bottleneck.penalty(x)`` to the loss after each forward
+    pass. With a cross-entropy, that maximises ``I(T;Y) - beta * I(X;T)``. The kinds that add noise
+    do so in training mode only.
+
+    Parameters
+    ----------
+    in_features, out_features : int
+        The sizes of the last axis, as in `torch.nn.Linear`.
+    beta : float, optional
+        The weight of the penalty, which can be changed during training. Each kind has its default.
+    squared : bool
+        Penalise the square of the information. When Y is a function of X, the plain penalty favours
+        the corners of the bottleneck curve, and the square reaches the points between them.
+
+    Examples
+    --------
+    >>> import torch, infoxide as ix
+    >>> bottleneck = ix.nn.VariationalBottleneck(32, 8)
+    >>> model = torch.nn.Sequential(torch.nn.Linear(5, 32), bottleneck, torch.nn.Linear(8, 3))
+    >>> x, y = torch.randn(64, 5), torch.randint(3, (64,))
+    >>> loss = torch.nn.functional.cross_entropy(model(x), y) + bottleneck.penalty(x)
+    >>> loss.backward()
+    """
+
+    beta: float = 0.01
+
+    def __init__(
+        self,
+        in_features: int,
+        out_features: int,
+        *,
+        beta: float | None = None,
+        squared: bool = False,
+    ) -> None:
+        super().__init__()
+        sizes = (
+            _checks.count("in_features", in_features),
+            _checks.count("out_features", out_features),
+        )
+        self.mean = nn.Linear(*sizes)
+        self.beta = self.beta if beta is None else non_negative("beta", beta)
+        self.squared = squared
+        self._last: _Pass | None = None
+
+    def forward(self, features: Tensor) -> Tensor:
+        """The code."""
+        mean, scale = self.mean(features), self._scale(features)
+        code = mean
+        if scale is not None and self.training:
+            code = mean + scale.to(mean.dtype) * torch.randn_like(mean)
+        self._last = _Pass(features.detach(), mean, scale, code, torch.is_grad_enabled())
+        return code.clone()  # the next layer may work in place
+
+    def information(self, x: Tensor | None = None) -> Tensor:
+        """The stand-in for I(X;T) over the last forward pass, in nats.
+
+        Parameters
+        ----------
+        x : Tensor, optional
+            The model's input in that pass. Only `MatrixBottleneck` looks at it, and without it
+            takes the layer's own input.
+        """
+        if self._last is None:
+            raise RuntimeError("a bottleneck measures its last forward pass; run the model first")
+        if torch.is_grad_enabled() and not self._last.tracked:
+            raise RuntimeError(
+                "the last forward pass ran without gradients, so a penalty on it would train "
+                "nothing; run the model again, or measure under torch.no_grad()"
+            )
+        if self._last.mean.ndim < 2:
+            raise ValueError("a bottleneck measures a batch, but the last pass had no axis of rows")
+        return self._information(self._last, self._last.features if x is None else x)
+
+    def penalty(self, x: Tensor | None = None) -> Tensor:
+        """What to add to the loss: `beta` times the `information`, or times its square."""
+        information = self.information(x).clamp(min=0)
+        return self.beta * (information.square() if self.squared else information)
+
+    def _scale(self, features: Tensor) -> Tensor | None:
+        """The standard deviation of the noise."""
+        return None
+
+    def _information(self, last: _Pass, x: Tensor) -> Tensor:
+        raise NotImplementedError
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_last": None}  # a graph cannot be copied
+
+    def extra_repr(self) -> str:
+        return f"beta={self.beta:g}, squared={self.squared}"
+
+
+class VariationalBottleneck(Bottleneck):
+    """Gaussian noise that depends on the input, and the KL divergence from a standard normal code.
+
+    That is an upper bound on I(X;T), at any batch size (Alemi et al.). See `Bottleneck`.
+    """
+
+    def __init__(self, in_features: int, out_features: int, **options: Any) -> None:
+        super().__init__(in_features, out_features, **options)
+        self.spread = nn.Linear(in_features, out_features)
+
+    def _scale(self, features: Tensor) -> Tensor:
+        # The shift starts the noise small, so that the code is learned before it is squeezed.
+        return nn.functional.softplus(_checks.floats("features", self.spread(features)) - 2) + 1e-6
+
+    def _information(self, last: _Pass, x: Tensor) -> Tensor:
+        assert last.scale is not None
+        return functional.gaussian_kl(last.mean, 2 * last.scale.log()).flatten(1).sum(1).mean()
+
+
+class _EvenNoise(Bottleneck):
+    """One learned noise level for all inputs and units."""
+
+    def __init__(self, in_features: int, out_features: int, **options: Any) -> None:
+        super().__init__(in_features, out_features, **options)
+        self.log_scale = nn.Parameter(torch.zeros(()))
+
+    def _scale(self, features: Tensor) -> Tensor:
+        return self.log_scale.exp()
+
+
+class NonlinearBottleneck(_EvenNoise):
+    """Gaussian noise of one learned size, and a kernel bound on the batch's mixture of codes.
+
+    The bound is at most log(batch) (Kolchinsky et al.). See `Bottleneck`.
+    """
+
+    beta = 0.05
+
+    def _information(self, last: _Pass, x: Tensor) -> Tensor:
+        call, variables = read_paired({"the code": last.mean}, last.scale)
+        return call.result(-call.log_row_means(variables, None, [(0,)]).mean())
+
+
+class MINEBottleneck(_EvenNoise):
+    """Gaussian noise of one learned size, and a `MINE` estimate of what survives it.
+
+    X reaches T only through the noiseless code, so the critic compares that with T, and needs no
+    network for X. `penalty` trains the critic too, without changing its own value. See
+    `Bottleneck`.
+    """
+
+    beta = 0.05
+
+    def __init__(self, in_features: int, out_features: int, **options: Any) -> None:
+        super().__init__(in_features, out_features, **options)
+        self.bound = MINE(out_features, out_features)
+
+    def _information(self, last: _Pass, x: Tensor) -> Tensor:
+        return self.bound(*self._pair(last))
+
+    def penalty(self, x: Tensor | None = None) -> Tensor:
+        penalty = super().penalty(x)
+        assert self._last is not None
+        critic_loss = self.bound.critic_loss(*self._pair(self._last))
+        return penalty + (critic_loss - critic_loss.detach())
+
+    def _pair(self, last: _Pass) -> tuple[Tensor, Tensor]:
+        """Each position of a sequence is a row."""
+        assert last.scale is not None
+        code = last.code if self.training else last.mean + last.scale * torch.randn_like(last.mean)
+        return last.mean.detach().flatten(0, -2), code.flatten(0, -2)
+
+
+class MatrixBottleneck(Bottleneck):
+    """No noise, and the matrix-based mutual information between X and the code.
+
+    This is the deterministic bottleneck, DIB (Yu et al.). See `Bottleneck`.
+
+    Parameters
+    ----------
+    alpha, bandwidth
+        As in `infoxide.matrix.mutual_info`. Gradients flow through a rule's bandwidth, so that
+        shrinking the code gains nothing.
+    """
+
+    beta = 0.05
+
+    def __init__(
+        self,
+        in_features: int,
+        out_features: int,
+        *,
+        alpha: float = 1,
+        bandwidth: Bandwidth = "median",
+        **options: Any,
+    ) -> None:
+        super().__init__(in_features, out_features, **options)
+        self.alpha, self.bandwidth = read_options(alpha=alpha).alpha, bandwidth
+
+    def _information(self, last: _Pass, x: Tensor) -> Tensor:
+        x = _checks.floats("x", x).detach()
+        return matrix.mutual_info(x, last.code, alpha=self.alpha, bandwidth=self.bandwidth)
+
+
+def bottleneck_sweep(
+    train: Callable[[float], nn.Module],
+    betas: Iterable[float],
+    x: Inputs,
+    y: Tensor,
+    *,
+    base: float | None = None,
+) -> Table:
+    """Train a classifier at each beta, and measure its place on the bottleneck curve.
+
+    Parameters
+    ----------
+    train : callable
+        Takes beta. Returns a trained model that holds one `Bottleneck` and gives logits.
+    betas : iterable of float
+    x, y
+        Held-out inputs, as in `activations`, and their class indices. They make one batch.
+    base : float, optional
+        The base of the logarithm. The default gives nats, and 2 gives bits.
+
+    Returns
+    -------
+    structured array
+        A row for each beta. ``input_info`` is the bottleneck's own `information`. ``label_info`` is
+        H(Y) - cross-entropy, or 0 if that is more, with the noise on: a lower bound on I(T;Y).
+        ``label_entropy`` is H(Y), and ``accuracy`` is measured with the noise off.
+    """
+    batch, unit = Batch.read(x), read_options(base=base).nats_per_unit
+    _checks.paired_rows(x=batch.tensors[0], y=y)
+    if y.is_floating_point() or y.ndim != 1:
+        raise TypeError(f"y must be a vector of class indices; got {y.dtype} {tuple(y.shape)}")
+    rows = [{"beta": float(beta), **_measure(train(beta), batch, y, unit)} for beta in betas]
+    if not rows:
+        raise ValueError("betas is empty; pass at least one")
+    return table_of(rows)
+
+
+def _measure(model: nn.Module, batch: Batch, y: Tensor, unit: float) -> dict[str, float]:
+    modules = model.modules() if isinstance(model, nn.Module) else []
+    found = [module for module in modules if isinstance(module, Bottleneck)]
+    if len(found) != 1:
+        raise ValueError(f"train must return a model with one Bottleneck; it has {len(found)}")
+    batch = batch.take(slice(None), device_of(model))
+    with undisturbed(model), torch.no_grad():
+        clean = leading_tensor(model(*batch.args, **batch.kwargs)).reshape(len(y), -1)
+        found[0].training = True  # the noise alone: its critic stays in evaluation mode
+        bound, entropy = label_bound(leading_tensor(model(*batch.args, **batch.kwargs)), y)
+        source = batch.tensors[0]
+        information = float(found[0].information(source if source.is_floating_point() else None))
+    guesses = clean.argmax(1) if clean.shape[1] > 1 else clean[:, 0] > 0
+    return {
+        "input_info": information / unit,
+        "label_info": max(bound, 0.0) / unit,
+        "label_entropy": entropy / unit,
+        "accuracy": float((guesses.cpu() == y.cpu()).float().mean()),
+    }

@@ -1,0 +1,210 @@
+"""Elastic weight consolidation, and the Fisher information that it rests on."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+from .._inputs import Seed, read_options
+from .._progress import bar
+from ..matrix._arguments import non_negative
+from . import _checks
+from ._activations import Batch, Inputs, device_of, leading_tensor, undisturbed
+
+Weights = dict[str, Tensor]
+
+_GRADIENT_ENTRIES = 1 << 22  # held at once
+
+
+def _categorical(logits: Tensor) -> Tensor:
+    if logits.ndim < 2 or logits.shape[1] < 2:
+        raise ValueError(
+            f"the model gives {tuple(logits.shape[1:])} for a sample, so not a logit for each "
+            "class; pass likelihood='bernoulli' for one logit, or 'gaussian' for a regression"
+        )
+    logs = logits.log_softmax(1)
+    return (logs.detach() / 2).exp() * logs
+
+
+def _bernoulli(logits: Tensor) -> Tensor:
+    return (logits.sigmoid() * (-logits).sigmoid()).detach().sqrt() * logits
+
+
+# Each maps the output to values whose squared gradients sum to the Fisher information.
+_LIKELIHOODS: dict[str, Callable[[Tensor], Tensor]] = {
+    "categorical": _categorical,
+    "bernoulli": _bernoulli,
+    "gaussian": lambda means: means,
+}
+
+
+def fisher_information(
+    model: nn.Module,
+    x: Inputs,
+    *,
+    likelihood: str = "categorical",
+    probes: int = 16,
+    rng: Seed = 0,
+) -> dict[str, Tensor]:
+    """The diagonal of the Fisher information of each trainable parameter, for one sample.
+
+    It is the mean square of each example's own gradient of log p(y | x), with y drawn from the
+    model, so it needs no labels. The model's modes, its gradients and torch's random state are left
+    as they were.
+
+    Parameters
+    ----------
+    model : torch.nn.Module
+    x : Tensor, tuple or dict of Tensors
+        As in `activations`. A few hundred rows are usually enough.
+    likelihood : {"categorical", "bernoulli", "gaussian"}
+        What the model returns: logits with the classes on axis 1, independent logits, or means of
+        unit variance.
+    probes : int
+        The most backward passes for each example. With no more outputs than this, the mean over y
+        is exact. With more, it is estimated without bias from random signs.
+    rng : int, numpy.random.Generator or None
+        Seeds those signs.
+
+    Returns
+    -------
+    dict of Tensors
+        With the names and shapes of ``model.named_parameters()``.
+    """
+    whiten, batch = _checks.choice("likelihood", likelihood, _LIKELIHOODS), Batch.read(x)
+    probes, device = _checks.count("probes", probes), device_of(model)
+    generator = torch.Generator().manual_seed(read_options(rng=rng).seed)
+    weights = {name: value.detach() for name, value in _trainable(model).items()}
+    totals = {name: torch.zeros_like(_checks.floats(name, w)) for name, w in weights.items()}
+
+    def outputs(weights: Weights, example: Batch) -> Tensor:
+        result = torch.func.functional_call(model, weights, example.args, example.kwargs)
+        return whiten(leading_tensor(result)).flatten()
+
+    # cuDNN's recurrent layers have no backward pass in evaluation mode.
+    plain_layers = torch.backends.cudnn.flags(enabled=False)
+    with undisturbed(model), plain_layers, sdpa_kernel(SDPBackend.MATH):
+        first = outputs(weights, batch.take(slice(1), device))
+        passes = min(probes, len(first))
+        size = max(1, _GRADIENT_ENTRIES // (passes * sum(w.numel() for w in weights.values())))
+        recurrent = any(isinstance(m, nn.RNNBase | nn.RNNCellBase) for m in model.modules())
+        add = _add_in_turn if recurrent or size == 1 else _add_together
+        for start in bar("Fisher information", iterable=range(0, batch.rows, size)):
+            part = batch.take(slice(start, start + size), device)
+            seeds = _seeds(part.rows, passes, len(first), generator).to(first)
+            try:
+                add(totals, outputs, weights, part, seeds)
+            except RuntimeError:
+                if add is _add_in_turn:
+                    raise
+                add = _add_in_turn  # vmap cannot follow this model, which branches on values, say
+                add(totals, outputs, weights, part, seeds)
+    for name, total in totals.items():
+        if not total.isfinite().all():
+            raise ValueError(f"the gradient of {name} is not finite; check x and the weights")
+    return {name: total / batch.rows for name, total in totals.items()}
+
+
+def _trainable(model: nn.Module) -> Weights:
+    if not isinstance(model, nn.Module):
+        raise TypeError(f"model must be a torch.nn.Module; got {type(model).__name__}")
+    found: Weights = {name: w for name, w in model.named_parameters() if w.requires_grad}
+    if not found:
+        raise ValueError("the model has no trainable parameters")
+    return found
+
+
+def _seeds(rows: int, passes: int, outputs: int, generator: torch.Generator) -> Tensor:
+    """For each row, vectors whose outer products sum to the identity, at least on average."""
+    if passes == outputs:
+        return torch.eye(outputs).expand(rows, -1, -1)
+    return (2 * torch.randint(2, (rows, passes, outputs), generator=generator) - 1) / passes**0.5
+
+
+def _add_together(
+    totals: Weights, outputs: Callable[..., Tensor], weights: Weights, part: Batch, seeds: Tensor
+) -> None:
+    def gradients(example: Batch, seeds: Tensor) -> Weights:
+        pull_back = torch.func.vjp(partial(outputs, example=example.take(None)), weights)[1]
+        return torch.vmap(pull_back)(seeds)[0]
+
+    for name, found in torch.vmap(gradients)(part, seeds).items():
+        totals[name] += found.to(totals[name].dtype).square().sum((0, 1))
+
+
+def _add_in_turn(
+    totals: Weights, outputs: Callable[..., Tensor], weights: Weights, part: Batch, seeds: Tensor
+) -> None:
+    leaves = {name: value.detach().requires_grad_() for name, value in weights.items()}
+    for row in range(part.rows):
+        with torch.enable_grad():
+            values = outputs(leaves, part.take(slice(row, row + 1)))
+        for seed in seeds[row]:
+            found = torch.autograd.grad(
+                values, [*leaves.values()], seed, retain_graph=True, materialize_grads=True
+            )
+            for total, gradient in zip(totals.values(), found, strict=True):
+                total.addcmul_(gradient, gradient)
+
+
+def _flat(tensors: Mapping[str, Tensor]) -> Tensor:
+    return _checks.floats("the parameters", torch.cat([t.flatten() for t in tensors.values()]))
+
+
+class EWC(nn.Module):
+    """Elastic weight consolidation: holds the weights that earlier tasks need (Kirkpatrick et al.).
+
+    Call `consolidate` at the end of each task, and add `penalty` to the loss of later ones. Memory
+    does not grow with the tasks, since their quadratic penalties sum to one quadratic. The state
+    dict holds that, and none of the model.
+
+    Parameters
+    ----------
+    model : torch.nn.Module
+        The parameters that are trainable now are the ones held.
+    strength : float
+        The penalty is ``strength / 2 * sum(fisher * (weight - anchor) ** 2)``. Try 1e2 to 1e4.
+
+    Examples
+    --------
+    >>> import torch, infoxide as ix
+    >>> model = torch.nn.Linear(4, 3)
+    >>> ewc = ix.nn.EWC(model)
+    >>> ewc.consolidate(torch.randn(100, 4))
+    >>> ewc.penalty().item()
+    0.0
+    """
+
+    fisher: Tensor
+    anchor: Tensor
+
+    def __init__(self, model: nn.Module, *, strength: float = 1000.0) -> None:
+        super().__init__()
+        self.strength, self._names = non_negative("strength", strength), list(_trainable(model))
+        self._held = (model,)  # not a submodule
+        self.register_buffer("anchor", self._weights().detach())
+        self.register_buffer("fisher", torch.zeros_like(self.anchor))
+
+    def consolidate(self, x: Inputs, **options: object) -> None:
+        """Anchor the present weights, by their `fisher_information` on a task's inputs `x`."""
+        found = fisher_information(self._held[0], x, **options)  # type: ignore[arg-type]
+        held = self._named()
+        fisher = _flat({name: found.get(name, torch.zeros_like(w)) for name, w in held.items()})
+        self.fisher = self.fisher.to(fisher) + fisher
+        share = (fisher / self.fisher).where(self.fisher > 0, 1)
+        self.anchor = self.anchor.to(fisher).lerp(self._weights().detach(), share)
+
+    def penalty(self) -> Tensor:
+        """What to add to the loss. It is 0 until a task is consolidated."""
+        weights = self._weights()
+        gaps = weights - self.anchor.to(weights)
+        return self.strength / 2 * (self.fisher.to(weights) * gaps.square()).sum()
+
+    def _named(self) -> Weights:
+        now = dict(self._held[0].named_parameters())
+        return {name: now[name] for name in self._names}
+
+    def _weights(self) -> Tensor:
+        return _flat(self._named())

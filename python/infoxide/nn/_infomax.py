@@ -1,0 +1,130 @@
+"""Deep InfoMax: codes that keep what the parts of an input share."""
+
+import math
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+
+from ..matrix._arguments import non_negative
+from . import _checks, functional
+from ._critics import SeparableCritic
+from ._f_divergence import FDivergence
+from ._layers import MLP, Dense
+
+_OBJECTIVES = {
+    "js": functional.js_objective,
+    "infonce": functional.infonce,
+    "dv": functional.donsker_varadhan,
+}
+
+
+class DeepInfoMax(nn.Module):
+    """The Deep InfoMax loss of an encoder's feature map and its code (Hjelm et al.).
+
+    ``infomax(features, code)`` is one loss for one optimiser, which must hold this module's
+    parameters as well as the encoder's.
+
+    Parameters
+    ----------
+    feature_shape : sequence of int
+        The shape of one sample's feature map, channels first: (C, H, W) or (C, length).
+    code_features : int
+        The size of the code.
+    local_weight : float
+        The weight of the code's information about each position of the map, on average. It favours
+        what the positions share, and so suits classification.
+    global_weight : float
+        That of its information about the whole map, which suits reconstruction.
+    prior_weight : float
+        That of the Jensen-Shannon divergence of ``sigmoid(code)`` from a uniform distribution.
+    objective : {"infonce", "js", "dv"}
+        The bound for the first two terms. The value of "js" is not a mutual information.
+    embedding : int
+        The width of the critics.
+
+    Examples
+    --------
+    >>> import torch, infoxide as ix
+    >>> features = torch.nn.Conv2d(1, 8, 3)(torch.randn(32, 1, 6, 6))
+    >>> code = torch.nn.Linear(8 * 4 * 4, 16)(features.flatten(1))
+    >>> ix.nn.DeepInfoMax((8, 4, 4), 16)(features, code).backward()
+    """
+
+    def __init__(
+        self,
+        feature_shape: Sequence[int],
+        code_features: int,
+        *,
+        local_weight: float = 1.0,
+        global_weight: float = 0.0,
+        prior_weight: float = 0.1,
+        objective: str = "infonce",
+        embedding: int = 128,
+    ) -> None:
+        super().__init__()
+        if not isinstance(feature_shape, Sequence) or not feature_shape:
+            raise TypeError(f"feature_shape must be like (C, H, W); got {feature_shape!r}")
+        self.feature_shape = tuple(_checks.count("feature_shape", n) for n in feature_shape)
+        self.code_features = codes = _checks.count("code_features", code_features)
+        self._objective = _checks.choice("objective", objective, _OBJECTIVES)
+        width = _checks.count("embedding", embedding)
+        weights = {"local": local_weight, "global": global_weight, "prior": prior_weight}
+        self.weights = {k: w for k, w in weights.items() if non_negative(f"{k}_weight", w)}
+        if not (local_weight or global_weight):
+            raise ValueError("local_weight or global_weight must be above 0")
+        if local_weight:
+            self.positions = _Embedding(self.feature_shape[0], width)
+            self.codes = _Embedding(codes, width)
+        if global_weight:
+            self.whole = SeparableCritic(math.prod(self.feature_shape), codes, hidden=width)
+        if prior_weight:
+            self.prior = FDivergence(codes, "jensen_shannon")
+
+    def terms(self, features: Tensor, code: Tensor) -> dict[str, Tensor]:
+        """Each term that has a weight: "local" and "global" to raise, and "prior" to lower.
+
+        Parameters
+        ----------
+        features : Tensor of shape (batch, *feature_shape)
+        code : Tensor of shape (batch, code_features)
+        """
+        _checks.paired_rows(features=features, code=code)
+        if features.shape[1:] != self.feature_shape:
+            raise ValueError(
+                f"features has shape {tuple(features.shape)}, but this module was built for "
+                f"samples of shape {self.feature_shape}, channels first"
+            )
+        like = next(self.parameters())
+        code = _checks.columns("code", code, self.code_features, like)
+        terms = {}
+        if "local" in self.weights:
+            parts = features.to(like.dtype).reshape(*features.shape[:2], -1).permute(2, 0, 1)
+            keys = self.codes(code)
+            scores = self.positions(parts) @ (keys.T / keys.shape[1] ** 0.5)
+            terms["local"] = self._objective(scores).mean()
+        if "global" in self.weights:
+            terms["global"] = self._objective(self.whole(features, code))
+        if "prior" in self.weights:
+            pair = torch.rand_like(code), code.sigmoid()
+            critic_loss = self.prior.critic_loss(*pair)  # it adds its gradient, and no value
+            terms["prior"] = self.prior(*pair) + (critic_loss - critic_loss.detach())
+        return terms
+
+    def forward(self, features: Tensor, code: Tensor) -> Tensor:
+        """The loss: the weighted prior term, less the weighted information. See `terms`."""
+        signed = [
+            self.weights[name] * (term if name == "prior" else -term)
+            for name, term in self.terms(features, code).items()
+        ]
+        return torch.stack(signed).sum()
+
+
+class _Embedding(nn.Module):
+    def __init__(self, inputs: int, width: int) -> None:
+        super().__init__()
+        self.linear, self.network = Dense(inputs, width), MLP([inputs, width, width])
+        self.norm = nn.LayerNorm(width)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.norm(self.linear(x) + self.network(x))
