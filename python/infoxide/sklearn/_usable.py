@@ -1,0 +1,118 @@
+"""Usable information: what a given kind of predictor can extract."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize_scalar
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv, cross_val_predict
+from sklearn.utils import column_or_1d
+
+from .._inputs import check_aligned, read_options
+
+Floats = NDArray[np.float64]
+
+_RESOLUTION = 1e-12  # the share of y's variance below which a residual is rounding
+
+
+def usable_information(
+    predictor: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = 5,
+    groups: Any = None,
+    pointwise: bool = False,
+    base: float | None = None,
+    n_jobs: int | None = None,
+    random_state: Any = 0,
+) -> Any:
+    """The V-information from X to y: how much `predictor` lowers the held-out log loss (Xu et al.).
+
+    Unlike mutual information, it is not symmetric, and processing X can raise it.
+
+    Parameters
+    ----------
+    predictor : scikit-learn classifier or regressor
+        It is cloned. A classifier with no ``predict_proba`` is calibrated. Its probabilities are
+        mixed with the class frequencies in the share that fits best, so that one confident mistake
+        costs a finite amount. A regressor's errors are taken as Gaussian, with a fitted covariance.
+    X, y
+        Whatever the predictor takes.
+    cv : int, splitter or iterable of splits
+        A number of folds, which are shuffled, and stratified for a classifier. Each row must be
+        held out once.
+    groups : array_like, optional
+        Rows with one label stay in one fold.
+    pointwise : bool
+        Return each row's information, whose mean is the total. Low values mark hard or
+        mislabelled rows.
+    base : float, optional
+        The base of the logarithm. The default gives nats, and 2 gives bits.
+    n_jobs, random_state
+        For the folds, as in scikit-learn.
+
+    Returns
+    -------
+    float or ndarray
+        For a classifier it estimates a lower bound on I(X;Y). A regressor that does worse than
+        the mean reads below 0.
+
+    Examples
+    --------
+    >>> import numpy as np, infoxide as ix
+    >>> from sklearn.linear_model import LinearRegression
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 5000, 1))
+    >>> round(ix.sklearn.usable_information(LinearRegression(), x, x + noise), 2)  # log(2) / 2
+    0.35
+    """
+    unit = read_options(base=base).nats_per_unit
+    if not hasattr(predictor, "fit") or not (is_classifier(predictor) or is_regressor(predictor)):
+        raise TypeError(f"predictor must be a classifier or a regressor; got {predictor!r}")
+    check_aligned({"X": X, "y": y})
+    classes = is_classifier(predictor)
+    y = column_or_1d(y) if classes else np.asarray(y, float)
+    y = y[:, 0] if y.shape[1:] == (1,) else y
+    if isinstance(cv, int | np.integer):
+        kind = GroupKFold if groups is not None else StratifiedKFold if classes else KFold
+        cv = kind(cv, shuffle=True, random_state=random_state)
+    folds = list(check_cv(cv, y, classifier=classes).split(X, y, groups))
+    if classes and not hasattr(predictor, "predict_proba"):
+        predictor = CalibratedClassifierCV(clone(predictor))
+    blind, method = (
+        (DummyClassifier(), "predict_proba") if classes else (DummyRegressor(), "predict")
+    )
+    with_x = cross_val_predict(predictor, X, y, cv=folds, method=method, n_jobs=n_jobs)
+    without = cross_val_predict(blind, np.zeros((len(y), 1)), y, cv=folds, method=method)
+    gains = (_class_gains if classes else _gaussian_gains)(y, with_x, without) / unit
+    return gains if pointwise else float(gains.mean())
+
+
+def _class_gains(y: NDArray[Any], with_x: Floats, without: Floats) -> Floats:
+    truth = np.arange(len(y)), np.unique(y, return_inverse=True)[1]
+    # A class that no training row has is beyond both predictors.
+    ratios = np.divide(with_x[truth], without[truth], np.ones(len(y)), where=without[truth] > 0)
+
+    def gains(share: float) -> Floats:
+        return np.log1p(share * (ratios - 1))
+
+    best = minimize_scalar(lambda share: -gains(share).sum(), bounds=(0, 1), method="bounded")
+    return gains(best.x)
+
+
+def _gaussian_gains(y: Floats, with_x: Floats, without: Floats) -> Floats:
+    y = y.reshape(len(y), -1)
+    varies = np.ptp(y, axis=0) > 0
+    errors = [(y - guess.reshape(y.shape))[:, varies] for guess in (with_x, without)]
+    informed, blind = (_surprise(each / abs(errors[1]).max(0)) for each in errors)
+    return blind - informed
+
+
+def _surprise(errors: Floats) -> Floats:
+    """Minus the log density of each row under the best centred Gaussian, less a constant."""
+    variances, axes = np.linalg.eigh(errors.T @ errors / len(errors))
+    variances = variances.clip(0) + _RESOLUTION
+    return (np.square(errors @ axes) / variances + np.log(variances)).sum(1) / 2
