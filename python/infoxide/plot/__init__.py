@@ -3,6 +3,23 @@
 from .._extras import needs_extra
 
 with needs_extra("plot", "infoxide.plot"):
+    from ._learning import (
+        bottleneck_curve,
+        factors,
+        information_plane,
+        relatedness,
+        relevant_points,
+        trace,
+    )
     from ._tables import matrix, scores
 
-__all__ = ["matrix", "scores"]
+__all__ = [
+    "bottleneck_curve",
+    "factors",
+    "information_plane",
+    "matrix",
+    "relatedness",
+    "relevant_points",
+    "scores",
+    "trace",
+]

@@ -1,0 +1,254 @@
+"""Figures of learning: the information plane, bottleneck curves, traces and learned structure."""
+
+from collections.abc import Mapping
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import LogNorm, Normalize, SymLogNorm
+from matplotlib.lines import Line2D
+from numpy.typing import NDArray
+
+from ._tables import _BLUE, _GREY, _name_ticks, _new_axes, _texts, matrix
+
+# Okabe and Ito's palette. Markers tell the series apart too.
+_COLOURS = (_BLUE, "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_MARKERS = "os^DvP*X<>"
+
+
+def information_plane(plane: Any, *, unit: str = "nats", ax: Axes | None = None) -> Axes:
+    """Draw each layer's path through the information plane, coloured by the step.
+
+    Hollow markers are the same estimates on shuffled rows, where the truth is 0. The dashed line
+    is the last H(Y) - cross-entropy: a layer that ends below it is being underestimated.
+
+    Parameters
+    ----------
+    plane : InformationPlane, structured array or DataFrame
+        An `infoxide.nn.InformationPlane`, or its table.
+    unit : str
+        For the axis labels: "bits" goes with ``base=2``.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. The default is a new figure.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    steps, layers, across, up, *baseline, bound, entropy = _columns(
+        getattr(plane, "table", plane),
+        *("step", "layer", "input_info", "label_info", "input_baseline", "label_baseline"),
+        *("label_bound", "label_entropy"),
+    )
+    ax = ax or _new_axes(8, 5.5)
+    norm = _step_scale(np.unique(steps))
+    names, entries = list(dict.fromkeys(layers)), []
+    for name, text, marker in zip(names, _texts(names, len(names)), cycle(_MARKERS), strict=False):
+        rows = np.flatnonzero(layers == name)
+        rows = rows[np.argsort(steps[rows], kind="stable")]
+        ax.plot(across[rows], up[rows], color="0.7", linewidth=0.8, zorder=1)
+        dots = ax.scatter(across[rows], up[rows], c=steps[rows], norm=norm, marker=marker, zorder=3)
+        dots.set_cmap("viridis")
+        ax.plot(*(each[rows] for each in baseline), marker, color="0.6", fillstyle="none")
+        entries.append((Line2D([], [], color="0.2", marker=marker, linestyle=""), f"layer {text}"))
+    hollow = Line2D([], [], color="0.6", marker="o", fillstyle="none", linestyle="")
+    entries.append((hollow, "rows shuffled"))
+    last = steps.argmax()
+    if np.isfinite(entropy[last]):
+        entries.append((ax.axhline(entropy[last], color="0.3", linestyle=":"), "H(Y)"))
+    if bound[last] > 0:
+        line = ax.axhline(bound[last], color=_COLOURS[1], linestyle="--")
+        entries.append((line, "H(Y) - cross-entropy, last step"))
+    ax.figure.colorbar(dots, ax=ax, label="step", format="%g")
+    return _finish(ax, f"I(X;T) ({unit})", f"I(T;Y) ({unit})", entries)
+
+
+def _step_scale(steps: NDArray[Any]) -> Normalize:
+    """Logarithmic if the steps crowd at the start."""
+    first, last = steps[0], steps[-1]
+    if first < 0 or np.median(steps) - first >= (last - first) / 5:
+        return Normalize(first, last)
+    return LogNorm(first, last) if first else SymLogNorm(steps[1], vmin=0, vmax=last)
+
+
+def bottleneck_curve(
+    sweeps: Any, *, theory: Any = None, unit: str = "nats", ax: Axes | None = None
+) -> Axes:
+    """Draw what bottlenecks keep of X and of Y as beta varies, beside the theoretical limit.
+
+    Parameters
+    ----------
+    sweeps : table, or dict of tables by name
+        From `infoxide.nn.bottleneck_sweep` or `infoxide.bottleneck_curve`.
+    theory : table, optional
+        The limit, from `infoxide.bottleneck_curve`. The default is min(I(X;T), H(Y)), which is the
+        curve when Y is a function of X, and above it otherwise.
+    unit, ax
+        As in `information_plane`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    named = sweeps if isinstance(sweeps, Mapping) else {"sweep": sweeps}
+    curves = [_curve(table) for table in named.values()]
+    if not curves:
+        raise ValueError("sweeps is empty; pass at least one")
+    ax = ax or _new_axes(7, 5)
+    entries = []
+    for (across, up, _), (text, style) in zip(curves, _styles(named), strict=True):
+        entries.append((ax.plot(across, up, **style)[0], text))
+    if theory is None:
+        entropy = max(curve[2].max() for curve in curves)
+        widest = max(1.2 * entropy, *(curve[0].max() for curve in curves))
+        limit = [[0, entropy, widest], [0, entropy, entropy]]
+    else:
+        limit = _curve(theory)[:2]
+    entries.append((ax.plot(*limit, "--", color="0.55", zorder=1)[0], "theoretical limit"))
+    return _finish(ax, f"I(X;T) ({unit})", f"I(T;Y) ({unit})", entries)
+
+
+def _curve(table: Any) -> list[Any]:
+    betas, *columns = _columns(table, "beta", "input_info", "label_info", "label_entropy")
+    return [column[np.argsort(-betas)] for column in columns]
+
+
+def trace(
+    histories: Any,
+    *,
+    truth: float | None = None,
+    quantity: str = "estimate",
+    unit: str = "nats",
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw values against the time at which they were recorded in training.
+
+    Parameters
+    ----------
+    histories : sequence of numbers, Estimate, or dict of these by name
+        An `infoxide.nn.Estimate` gives its ``history``.
+    truth : float, optional
+        Drawn as a dashed line.
+    quantity : str
+        For the axis label.
+    unit, ax
+        As in `information_plane`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    named = histories if isinstance(histories, Mapping) else {quantity: histories}
+    series = [np.asarray(getattr(each, "history", each), float) for each in named.values()]
+    if not series or any(each.ndim != 1 or not each.size for each in series):
+        raise ValueError(f"each history must list numbers; got shapes {[s.shape for s in series]}")
+    ax = ax or _new_axes(7, 4.5)
+    entries = [
+        (ax.plot(values, markevery=0.15 if len(values) > 20 else 1, **style)[0], text)
+        for values, (text, style) in zip(series, _styles(named), strict=True)
+    ]
+    if truth is not None:
+        entries.append((ax.axhline(truth, color="0.3", linestyle="--"), "truth"))
+    ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    return _finish(ax, "checkpoint", f"{quantity} ({unit})", entries)
+
+
+def factors(corex: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw each factor's correlation with each column, with the columns grouped by factor.
+
+    Parameters
+    ----------
+    corex : infoxide.sklearn.CorEx
+        Fitted.
+    ax
+        As in `information_plane`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    loadings, explained = corex.loadings_, corex.explained_total_correlation_
+    order = np.lexsort((-abs(loadings).max(0), corex.labels_ % (len(loadings) + 1)))
+    names = _texts(getattr(corex, "feature_names_in_", None), len(order))
+    ax = ax or _new_axes(9, 3 + 0.2 * min(len(loadings), 40))
+    image = ax.imshow(
+        loadings[:, order], cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto", interpolation="nearest"
+    )
+    _name_ticks(ax.xaxis, [names[k] for k in order], rotation=90)
+    _name_ticks(ax.yaxis, [f"{k}: {value:.2f}" for k, value in enumerate(explained)])
+    ax.set(xlabel="column", ylabel="factor: total correlation explained (nats)")
+    ax.figure.colorbar(image, ax=ax, label="correlation")
+    return ax
+
+
+def relevant_points(pri: Any, X: Any, *, ax: Axes | None = None) -> Axes:
+    """Draw the points of the principle of relevant information over their data.
+
+    Parameters
+    ----------
+    pri : infoxide.sklearn.PRI
+        Fitted.
+    X : array_like or DataFrame
+        The data. The first two columns are drawn, or three on three-dimensional axes.
+    ax
+        As in `information_plane`.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    data, points = np.asarray(X, float), pri.points_
+    dims = 3 if ax is not None and ax.name == "3d" else 2
+    if data.ndim != 2 or not dims <= data.shape[1] == points.shape[1]:
+        raise ValueError(
+            f"X must have the {points.shape[1]} columns that were fitted, and these axes need at "
+            f"least {dims}; its shape is {data.shape}"
+        )
+    default = [f"column {k}" for k in range(data.shape[1])]
+    names = _texts(getattr(pri, "feature_names_in_", default), data.shape[1])
+    ax = ax or _new_axes(6, 5.5)
+    entries = [
+        (ax.plot(*data.T[:dims], ".", color="0.75", markersize=3)[0], "data"),
+        (ax.plot(*points.T[:dims], "o", color=_BLUE, markersize=3.5)[0], f"beta = {pri.beta:g}"),
+    ]
+    if dims == 3:
+        ax.set_zlabel(names[2], parse_math=False)  # type: ignore[attr-defined]
+    return _finish(ax, names[0], names[1], entries)
+
+
+def relatedness(values: Any, *, names: Any = None, ax: Axes | None = None) -> Axes:
+    """Draw what `infoxide.matrix.task_relatedness` returned, as `matrix` does.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    ax = matrix(values, names=names, ax=ax)
+    ax.images[-1].colorbar.set_label("relatedness (0 to 1)")  # type: ignore[union-attr]
+    ax.set(xlabel="task", ylabel="task")
+    return ax
+
+
+def _columns(table: Any, *names: str) -> list[NDArray[Any]]:
+    try:
+        return [np.asarray(table[name]) for name in names]
+    except (LookupError, TypeError, ValueError) as error:
+        raise ValueError(f"the table must have the columns {', '.join(names)}") from error
+
+
+def _styles(named: Mapping[Any, Any]) -> list[tuple[str, dict[str, Any]]]:
+    looks = zip(_texts(named, len(named)), cycle(_COLOURS), cycle(_MARKERS), strict=False)
+    return [(text, {"color": colour, "marker": marker}) for text, colour, marker in looks]
+
+
+def _finish(ax: Axes, across: str, up: str, entries: list[tuple[Any, str]]) -> Axes:
+    """Labels, a grid and a legend. Names are the user's text, and start no formula."""
+    ax.set_xlabel(across, parse_math=False)
+    ax.set_ylabel(up, parse_math=False)
+    ax.grid(color=_GREY)
+    ax.set_axisbelow(True)
+    legend = ax.legend([handle for handle, _ in entries], ["-"] * len(entries), fontsize="small")
+    for label, (_, text) in zip(legend.get_texts(), entries, strict=True):
+        label.set(text=text, parse_math=False, usetex=False)
+    return ax
