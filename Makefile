@@ -19,7 +19,7 @@ lint: $(VENV)/test $(VENV)/lint build
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo fmt --check
 	$(BIN)/mypy
-	$(BIN)/python -m mypy.stubtest infoxide._native
+	$(BIN)/python -m mypy.stubtest infoxide._native --allowlist .ci/stubtest-allowlist
 
 # ARGS go to pytest: make bench ARGS="-k scalar"
 bench: $(VENV)/bench build

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from numbers import Integral
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -200,5 +201,9 @@ def _scan(
     answers = solve_in_rounds(map(question, lags), len(lags), len(series[0][0]), method, options)
     estimates = report_all(answers, options)
     lone = not isinstance(argument, Iterable) or getattr(argument, "ndim", 1) == 0
-    arrange: Callable[[Any], Any] = np.ndarray.item if lone else np.asarray
-    return arrange(estimates) if plan is None else pvalues(estimates, map(question, lags), plan, arrange)
+    arrange: Callable[[Any], Any] = methodcaller("item") if lone else np.asarray
+    return (
+        arrange(estimates)
+        if plan is None
+        else pvalues(estimates, map(question, lags), plan, arrange)
+    )

@@ -19,7 +19,7 @@ def _affine(values: NDArray[np.float64]) -> NDArray[np.bool_]:
         values = np.nan_to_num(values / np.where(typical > 0, typical, largest))
     rows = np.column_stack([np.ones(len(values)), values])
     rows /= abs(rows).max(axis=1, keepdims=True)
-    residuals = abs(np.linalg.qr(rows, mode="r").diagonal())
+    residuals = abs(np.diagonal(np.linalg.qr(rows, mode="r")))
     return (residuals <= _FLAT * np.linalg.norm(rows, axis=0))[1:]
 
 

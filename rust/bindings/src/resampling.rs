@@ -2,7 +2,10 @@
 
 use infoxide_core::resampling::{self, Levels, Scan, Shuffle};
 use infoxide_core::spectrum::{self, Variable};
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{
+    IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
+    PyUntypedArrayMethods,
+};
 use pyo3::prelude::*;
 
 use crate::call::{run, values};
@@ -23,7 +26,14 @@ const LABEL: &str = "resampling";
 type Rows<'py> = Bound<'py, PyArray2<u32>>;
 type Sums<'py> = Bound<'py, PyArray1<f64>>;
 
-fn shuffled<'py>(py: Python<'py>, shuffle: Shuffle, n: usize, seed: u64, first: u64, count: usize) -> PyResult<Rows<'py>> {
+fn shuffled<'py>(
+    py: Python<'py>,
+    shuffle: Shuffle,
+    n: usize,
+    seed: u64,
+    first: u64,
+    count: usize,
+) -> PyResult<Rows<'py>> {
     let mut rows = vec![0; count * n];
     run(py, LABEL, |job| resampling::shuffles(job, &shuffle, n, seed, first, &mut rows))?;
     rows.into_pyarray(py).reshape([count, n])
@@ -64,8 +74,15 @@ fn neighbor_sums<'py>(
     share: f32,
     rows: PyReadonlyArray2<'py, u32>,
 ) -> PyResult<Sums<'py>> {
-    let side = |index: usize| values(&sides[index].0).map(|values| Levels { values, labels: sides[index].1 });
-    let scan = Scan { moved: side(0)?, fixed: side(1)?, given: side(2)?, class_shares: values(&class_shares)? };
+    let side = |index: usize| {
+        values(&sides[index].0).map(|values| Levels { values, labels: sides[index].1 })
+    };
+    let scan = Scan {
+        moved: side(0)?,
+        fixed: side(1)?,
+        given: side(2)?,
+        class_shares: values(&class_shares)?,
+    };
     let (block, rows) = (values(&block)?, values(&rows)?);
     Ok(run(py, LABEL, |job| scan.sums(job, block, share, rows))?.into_pyarray(py))
 }
@@ -79,7 +96,8 @@ fn kernel_factor<'py>(
 ) -> PyResult<(Bound<'py, PyArray2<f64>>, bool)> {
     let (sample, bandwidth) = Packed::new(&kernel)?.rows(0);
     let variable = Variable { sample, bandwidth, matrix: None };
-    let (factor, complete) = run(py, LABEL, |job| spectrum::factor(job, variable, max_rank, target))?;
+    let (factor, complete) =
+        run(py, LABEL, |job| spectrum::factor(job, variable, max_rank, target))?;
     Ok((factor.into_pyarray(py), complete))
 }
 
@@ -107,7 +125,12 @@ fn dense_sums<'py>(
 }
 
 #[pyfunction]
-fn member_sums<'py>(py: Python<'py>, kernel: Arrays<'py, f64>, weights: PyReadonlyArray2<'py, f64>) -> PyResult<Sums<'py>> {
+fn member_sums<'py>(
+    py: Python<'py>,
+    kernel: Arrays<'py, f64>,
+    weights: PyReadonlyArray2<'py, f64>,
+) -> PyResult<Sums<'py>> {
     let (kernel, weights) = (Packed::new(&kernel)?, weights.as_array());
-    Ok(run(py, LABEL, |job| resampling::member_sums(job, &kernel.kernel(0)?, weights))?.into_pyarray(py))
+    Ok(run(py, LABEL, |job| resampling::member_sums(job, &kernel.kernel(0)?, weights))?
+        .into_pyarray(py))
 }

@@ -94,7 +94,7 @@ def divergence(pooled: Variable, x_rows: int, k: int, marginals: str, options: O
         raise ValueError('x and y hold only labels, whose divergence needs method="discrete"')
     measured, warnings = comparable(measured, x_rows, options)
     axes, _ = unrounded_axes(measured, marginals, options)
-    usable = slice(None)
+    usable: slice | NDArray[np.bool_] = slice(None)
     if marked:
         class_axis, usable = _class_axis(joint_codes(marked), x_rows, k)
         axes.append(class_axis)

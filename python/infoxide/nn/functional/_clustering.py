@@ -1,6 +1,7 @@
 """The Cauchy-Schwarz loss for deep clustering."""
 
 import math
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -94,6 +95,6 @@ def _inner_products(call: Call, variable: Variable, weights: Tensor) -> Tensor:
     if variable.n <= side or is_transformed():
         return weights.T @ (call.gram(variable) @ weights)
     cuts = [slice(start, start + side) for start in range(0, variable.n, side)]
-    options = {"use_reentrant": False, "preserve_rng_state": False}
+    options: dict[str, Any] = {"use_reentrant": False, "preserve_rng_state": False}
     pairs = [(rows, columns) for k, rows in enumerate(cuts) for columns in cuts[k:]]
     return torch.stack([checkpoint(block, *pair, **options) for pair in pairs]).sum(0)

@@ -19,7 +19,7 @@ pub fn encode(job: &Job, column: &dyn Keys) -> Result<(Vec<u32>, usize)> {
     let mut first = [0];
     column.fill(0, &mut first);
     // Keys near the first one are their own codes, up to an offset. Others are hashed.
-    let reach = codes.len().max(CHUNK).min(1 << 30) as u64;
+    let reach = codes.len().clamp(CHUNK, 1 << 30) as u64;
     let origin = first[0].wrapping_sub(reach);
     let spans = job.map(codes.chunks_mut(16 * CHUNK).enumerate(), |(chunk, codes)| {
         let (mut keys, mut low, mut high, mut far) = ([0; CHUNK], u32::MAX, 0, false);

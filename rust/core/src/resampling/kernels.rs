@@ -12,7 +12,12 @@ const CHUNK: usize = 512;
 const TOGETHER: usize = 8;
 
 /// For Gram matrices `F F'`, given by their factors of n rows: time is linear in n.
-pub fn factored_sums(job: &Job, moved: ArrayView2<f64>, fixed: ArrayView2<f64>, rows: &[u32]) -> Result<Vec<f64>> {
+pub fn factored_sums(
+    job: &Job,
+    moved: ArrayView2<f64>,
+    fixed: ArrayView2<f64>,
+    rows: &[u32],
+) -> Result<Vec<f64>> {
     let (n, rank) = moved.dim();
     let features = moved.as_slice().expect("a factor in C order");
     let scratch = || vec![0.0; CHUNK * rank];
@@ -22,22 +27,35 @@ pub fn factored_sums(job: &Job, moved: ArrayView2<f64>, fixed: ArrayView2<f64>, 
             for (slot, &row) in gathered.chunks_exact_mut(rank).zip(rows) {
                 slot.copy_from_slice(&features[row as usize * rank..][..rank]);
             }
-            let left = ArrayView2::from_shape((rows.len(), rank), gathered).expect("room for a chunk");
-            add_product(cross.view_mut(), 1.0, left.t(), fixed.slice(s![start..start + rows.len(), ..]));
+            let left =
+                ArrayView2::from_shape((rows.len(), rank), gathered).expect("room for a chunk");
+            add_product(
+                cross.view_mut(),
+                1.0,
+                left.t(),
+                fixed.slice(s![start..start + rows.len(), ..]),
+            );
         }
         Ok(cross.iter().map(|entry| entry * entry).sum())
     })
 }
 
 /// For whole symmetric matrices of n x n.
-pub fn dense_sums(job: &Job, moved: &[f32], fixed: &[f32], n: usize, rows: &[u32]) -> Result<Vec<f64>> {
+pub fn dense_sums(
+    job: &Job,
+    moved: &[f32],
+    fixed: &[f32],
+    n: usize,
+    rows: &[u32],
+) -> Result<Vec<f64>> {
     let sums = job.map(rows.chunks(n * TOGETHER), |group| {
         let mut sums = vec![0.0; group.len() / n];
         for (i, fixed) in fixed.chunks_exact(n).enumerate() {
             for (sum, rows) in sums.iter_mut().zip(group.chunks_exact(n)) {
                 let moved = &moved[rows[i] as usize * n..][..n];
                 let term = |row: u32, entry: f32| f64::from(moved[row as usize] * entry);
-                let ((quads, rest), (entries, last)) = (rows[..i].as_chunks::<4>(), fixed[..i].as_chunks::<4>());
+                let ((quads, rest), (entries, last)) =
+                    (rows[..i].as_chunks::<4>(), fixed[..i].as_chunks::<4>());
                 let mut parts = [0.0; 4];
                 for (quad, entries) in quads.iter().zip(entries) {
                     (0..4).for_each(|lane| parts[lane] += term(quad[lane], entries[lane]));

@@ -43,11 +43,16 @@ impl Scan<'_> {
         let n = self.class_shares.len();
         let groups = job.map(rows.chunks(n * LANES), |rows| Ok(self.group(block, rows)))?;
         let [fixed, given] = [self.fixed, self.given].map(|side| {
-            let values = side.values.chunks(n).flat_map(|column| block.iter().map(|&row| column[row as usize]));
+            let values = side
+                .values
+                .chunks(n)
+                .flat_map(|column| block.iter().map(|&row| column[row as usize]));
             values.collect::<Vec<_>>()
         });
-        let (fixed, given) = (Levels { values: &fixed, ..self.fixed }, Levels { values: &given, ..self.given });
-        let digammas: Vec<f64> = (0..=block.len()).map(|count| digamma(count.max(1) as f64)).collect();
+        let (fixed, given) =
+            (Levels { values: &fixed, ..self.fixed }, Levels { values: &given, ..self.given });
+        let digammas: Vec<f64> =
+            (0..=block.len()).map(|count| digamma(count.max(1) as f64)).collect();
         let scratch = || vec![[0; LANES]; block.len()];
         let parts = job.map_with((0..block.len()).step_by(CENTRES), scratch, |distances, first| {
             let rows = first..block.len().min(first + CENTRES);
@@ -66,19 +71,27 @@ impl Scan<'_> {
             }
             Ok(sums)
         })?;
-        Ok((0..rows.len() / n).map(|i| parts.iter().map(|sums| sums[i / LANES][i % LANES]).sum()).collect())
+        Ok((0..rows.len() / n)
+            .map(|i| parts.iter().map(|sums| sums[i / LANES][i % LANES]).sum())
+            .collect())
     }
 
     /// Spare lanes repeat earlier ones.
     fn group(&self, block: &[u32], rows: &[u32]) -> Group {
         let n = self.class_shares.len();
         let starts: [usize; LANES] = std::array::from_fn(|lane| lane * n % rows.len());
-        let sources: Vec<_> = block.iter().map(|&row| starts.map(|start| rows[start + row as usize])).collect();
-        let gather = |column: &[u8]| sources.iter().map(|lanes| lanes.map(|row| column[row as usize])).collect();
+        let sources: Vec<_> =
+            block.iter().map(|&row| starts.map(|start| rows[start + row as usize])).collect();
+        let gather = |column: &[u8]| {
+            sources.iter().map(|lanes| lanes.map(|row| column[row as usize])).collect()
+        };
         Group {
             columns: self.moved.values.chunks(n).map(gather).collect(),
             labels: self.moved.labels,
-            class_shares: sources.iter().map(|lanes| lanes.map(|row| self.class_shares[row as usize])).collect(),
+            class_shares: sources
+                .iter()
+                .map(|lanes| lanes.map(|row| self.class_shares[row as usize]))
+                .collect(),
         }
     }
 }
@@ -142,7 +155,8 @@ impl Centre {
             for (index, column) in side.values.chunks(len).enumerate() {
                 let (own, gap) = (column[row], if index < side.labels { FAR } else { 0 });
                 for (distance, &value) in distances.iter_mut().zip(column) {
-                    *distance = (*distance).max(value.abs_diff(own) | if value == own { 0 } else { gap });
+                    *distance =
+                        (*distance).max(value.abs_diff(own) | if value == own { 0 } else { gap });
                 }
             }
             if side.values.is_empty() { Nearest::everyone(len) } else { Nearest::new(&distances) }
@@ -155,8 +169,15 @@ impl Centre {
 /// Each lane's radius, and its counts in the joint space and in that of the moved and given
 /// variables. `top` carries a likely bound on the radii from one group to the next.
 #[simd]
-fn search<S: Simd>(simd: S, centre: &Centre, group: &Group, top: &mut u8, distances: &mut [Lanes]) -> (Lanes, Counts, Counts) {
-    let wanted = group.class_shares[centre.row].map(|share| ((centre.k * share + 0.5) as u16).max(1) + 1);
+fn search<S: Simd>(
+    simd: S,
+    centre: &Centre,
+    group: &Group,
+    top: &mut u8,
+    distances: &mut [Lanes],
+) -> (Lanes, Counts, Counts) {
+    let wanted =
+        group.class_shares[centre.row].map(|share| ((centre.k * share + 0.5) as u16).max(1) + 1);
     let list = &centre.fixed;
     let fewest = wanted.into_iter().fold(u16::MAX, u16::min);
     let least = list.within[..usize::from(FAR - 1)].partition_point(|&count| count < fewest) as u8;
@@ -192,7 +213,14 @@ fn search<S: Simd>(simd: S, centre: &Centre, group: &Group, top: &mut u8, distan
 
 /// The distances of `list` from `start` on, with those in the moved variable taken in.
 #[inline(always)]
-fn measure<S: Simd>(simd: S, centre: usize, group: &Group, list: &Nearest, start: usize, out: &mut [Lanes]) {
+fn measure<S: Simd>(
+    simd: S,
+    centre: usize,
+    group: &Group,
+    list: &Nearest,
+    start: usize,
+    out: &mut [Lanes],
+) {
     let (rows, known) = (&list.rows[start..], &list.distances[start..]);
     for (index, column) in group.columns.iter().enumerate() {
         let own = u8x32::from_slice(simd, &column[centre]);
@@ -202,7 +230,8 @@ fn measure<S: Simd>(simd: S, centre: usize, group: &Group, list: &Nearest, start
                 true => other.simd_eq(own).select(u8x32::splat(simd, 0), u8x32::splat(simd, FAR)),
                 false => other.max(own) - other.min(own),
             };
-            let before = if index == 0 { u8x32::splat(simd, known) } else { u8x32::from_slice(simd, slot) };
+            let before =
+                if index == 0 { u8x32::splat(simd, known) } else { u8x32::from_slice(simd, slot) };
             gap.max(before).store_slice(slot);
         }
     }
@@ -211,14 +240,18 @@ fn measure<S: Simd>(simd: S, centre: usize, group: &Group, list: &Nearest, start
 /// For each lane, the number of distances up to its radius.
 #[inline(always)]
 fn count<S: Simd>(simd: S, distances: &[Lanes], radii: Lanes) -> Counts {
-    let (radii, zero, one) = (u8x32::from_slice(simd, &radii), u8x32::splat(simd, 0), u8x32::splat(simd, 1));
+    let (radii, zero, one) =
+        (u8x32::from_slice(simd, &radii), u8x32::splat(simd, 0), u8x32::splat(simd, 1));
     let mut counts = [0; LANES];
     for run in distances.chunks(248) {
         let mut tally = zero;
         for lanes in run {
             tally += u8x32::from_slice(simd, lanes).simd_le(radii).select(one, zero);
         }
-        counts.iter_mut().zip(tally.as_slice()).for_each(|(count, &more)| *count += u16::from(more));
+        counts
+            .iter_mut()
+            .zip(tally.as_slice())
+            .for_each(|(count, &more)| *count += u16::from(more));
     }
     counts
 }

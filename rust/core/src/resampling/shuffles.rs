@@ -20,7 +20,14 @@ pub enum Shuffle<'a> {
 
 /// Fills `out` with permutations of `n` rows. Each depends only on `seed` and its number, which
 /// counts from `first`.
-pub fn shuffles(job: &Job, shuffle: &Shuffle, n: usize, seed: u64, first: u64, out: &mut [u32]) -> Result<()> {
+pub fn shuffles(
+    job: &Job,
+    shuffle: &Shuffle,
+    n: usize,
+    seed: u64,
+    first: u64,
+    out: &mut [u32],
+) -> Result<()> {
     job.sized(out.len()).map(out.chunks_mut(n).enumerate(), |(index, rows)| {
         let mut random = Random::seed_from_u64(scramble(seed) ^ (first + index as u64));
         match *shuffle {

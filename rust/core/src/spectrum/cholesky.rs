@@ -35,7 +35,12 @@ pub fn negligible(size: usize) -> f64 {
 
 /// The factor of a variable's Gaussian kernel, with a row for each point, and whether `max_rank`
 /// columns left no more than `target` of the trace.
-pub fn factor(job: &Job, variable: Variable, max_rank: usize, target: f64) -> Result<(Array2<f64>, bool)> {
+pub fn factor(
+    job: &Job,
+    variable: Variable,
+    max_rank: usize,
+    target: f64,
+) -> Result<(Array2<f64>, bool)> {
     let rows: Vec<_> = (0..variable.sample.len).collect();
     let mut factor = Factor::new(rows.len(), max_rank);
     let complete = factor.grow(job, &Block::new([variable], &rows)?, target, max_rank)?;
