@@ -14,13 +14,22 @@ from sklearn import feature_selection, metrics
 import infoxide as ix
 
 RNG = np.random.default_rng(0)
+NAMES = np.array([f"class {i}" for i in range(10)])
+
+
+def draw(classes):
+    return classes[RNG.integers(len(classes), size=(2, 10**6))]
+
+
 LABELS = {
+    "2 classes": lambda: RNG.integers(2, size=(2, 10**6)),
     "10 classes": lambda: RNG.integers(10, size=(2, 10**6)),
     "1,000 classes": lambda: RNG.integers(1000, size=(2, 10**6)),
     "Zipf classes": lambda: RNG.zipf(1.5, size=(2, 10**6)),
-    "10 strings": lambda: np.array([f"class {i}" for i in range(10)])[
-        RNG.integers(10, size=(2, 10**6))
-    ],
+    "10 far-apart integers": lambda: draw(RNG.integers(2**60, size=10)),
+    "1,000 far-apart integers": lambda: draw(RNG.integers(2**60, size=1000)),
+    "10 strings": lambda: draw(NAMES),
+    "10 strings as objects": lambda: draw(NAMES.astype(object)),
     "10 categories": lambda: [
         pd.Series(v, dtype="category") for v in RNG.integers(10, size=(2, 10**6))
     ],

@@ -28,6 +28,9 @@ class Options:
         return np.random.default_rng([self.seed, zlib.crc32(purpose.encode())])
 
 
+_DEFAULTS = Options(1.0, 1.0, False, _SALT)
+
+
 def read_options(
     *,
     alpha: float = 1,
@@ -35,6 +38,9 @@ def read_options(
     nan_policy: NanPolicy = "raise",
     rng: Seed = 0,
 ) -> Options:
+    plain = type(alpha) is type(rng) is int and type(nan_policy) is str
+    if plain and base is None and (alpha, nan_policy, rng) == (1, "raise", 0):
+        return _DEFAULTS
     check_choice("nan_policy", nan_policy, ("raise", "omit"))
     if not (isinstance(alpha, int | float | Real) and 0 < alpha < math.inf):
         raise ValueError(f"alpha must be a finite number above 0; got {alpha!r}")

@@ -51,6 +51,8 @@ pub fn entropy(job: &Job, x: Classes, correction: Correction) -> Result<f64> {
 }
 
 /// I(x; y), or I(x; y | given). The bits do not depend on the order of x and y.
+///
+/// Classes must be numbered by first appearance, so that equal labels have equal codes.
 pub fn mutual_info(
     job: &Job,
     x: Classes,
@@ -58,34 +60,31 @@ pub fn mutual_info(
     given: Option<Classes>,
     correction: Correction,
 ) -> Result<f64> {
-    let mut table = Table::new(job, x, y)?;
-    if given.is_none() && table.is_one_to_one() {
+    let same = x.codes == y.codes;
+    if same && given.is_none() {
         return entropy(job, x, correction);
     }
     // Any label is a function of one that occurs once, so such classes are no evidence.
-    let pools = correction == Correction::Adjusted;
-    let pooled = [(x, &table.x), (y, &table.y)]
-        .map(|(labels, sizes)| pools.then(|| pool_singletons(labels, sizes)).flatten());
+    let pools = correction == Correction::Adjusted && !same;
+    let pooled =
+        job.map([x, y], |labels| if pools { pool_singletons(job, labels) } else { Ok(None) })?;
     let [x, y] = [(x, &pooled[0]), (y, &pooled[1])]
         .map(|(labels, codes)| codes.as_ref().map_or(labels, |codes| Classes { codes, ..labels }));
     let sums = match given {
         Some(given) => sum_strata(job, x, y, given, correction)?,
-        None => {
-            if pooled.iter().any(Option::is_some) {
-                table = Table::new(job, x, y)?;
-            }
-            Sums::new(job, &table, correction)?
-        }
+        None => Sums::new(job, &Table::new(job, x, y)?, correction)?,
     };
     Ok(sums.estimate(x.codes.len() as f64))
 }
 
 /// The codes with all classes of one row merged, if there are several.
-fn pool_singletons(labels: Classes, sizes: &[u32]) -> Option<Vec<u32>> {
-    let mut singletons = (0..).zip(sizes).filter(|&(_, &size)| size == 1);
-    let ((pool, _), _) = singletons.next().zip(singletons.next())?;
-    let merge = |&code: &u32| if sizes[code as usize] == 1 { pool } else { code };
-    Some(labels.codes.iter().map(merge).collect())
+fn pool_singletons(job: &Job, labels: Classes) -> Result<Option<Vec<u32>>> {
+    let sizes = labels.sizes(job)?;
+    let mut singletons = (0..).zip(&sizes).filter(|&(_, &size)| size == 1);
+    Ok(singletons.next().zip(singletons.next()).map(|((pool, _), _)| {
+        let merge = |&code: &u32| if sizes[code as usize] == 1 { pool } else { code };
+        labels.codes.iter().map(merge).collect()
+    }))
 }
 
 /// Mutual informations, each times its number of rows.

@@ -135,10 +135,4 @@ impl Table {
         }
         Ok(Self { x: x_sizes, y: y.sizes(job)?, cells: Sizes::new(&cells) })
     }
-
-    /// Whether x and y are the same classes under other names.
-    pub fn is_one_to_one(&self) -> bool {
-        let cells: u32 = self.cells.iter().map(|(_, many)| many).sum();
-        [self.x.len(), self.y.len()] == [cells as usize; 2]
-    }
 }

@@ -4,6 +4,7 @@ use super::Keys;
 use crate::{Job, Result};
 
 const CHUNK: usize = 4096;
+const TASK: usize = 16 * CHUNK;
 
 /// A one-to-one mix of the bits (the finaliser of SplitMix64).
 pub fn scramble(value: u64) -> u64 {
@@ -21,17 +22,20 @@ pub fn encode(job: &Job, column: &dyn Keys) -> Result<(Vec<u32>, usize)> {
     // Keys near the first one are their own codes, up to an offset. Others are hashed.
     let reach = codes.len().clamp(CHUNK, 1 << 30) as u64;
     let origin = first[0].wrapping_sub(reach);
-    let spans = job.map(codes.chunks_mut(16 * CHUNK).enumerate(), |(chunk, codes)| {
+    let spans = job.map(codes.chunks_mut(TASK).enumerate(), |(task, codes)| {
         let (mut keys, mut low, mut high, mut far) = ([0; CHUNK], u32::MAX, 0, false);
         for (part, codes) in codes.chunks_mut(CHUNK).enumerate() {
-            column.fill((16 * chunk + part) * CHUNK, &mut keys[..codes.len()]);
+            column.fill(task * TASK + part * CHUNK, &mut keys[..codes.len()]);
             for (code, key) in codes.iter_mut().zip(&keys) {
                 far |= key.wrapping_sub(origin) > 2 * reach;
                 *code = key.wrapping_sub(origin) as u32;
                 (low, high) = (low.min(*code), high.max(*code));
             }
+            if far {
+                return Ok(None);
+            }
         }
-        Ok((!far).then_some((low, high)))
+        Ok(Some((low, high)))
     })?;
     let span = spans.into_iter().try_fold((u32::MAX, 0), |(low, high), span| {
         span.map(|span| (low.min(span.0), high.max(span.1)))
@@ -52,37 +56,79 @@ pub fn encode(job: &Job, column: &dyn Keys) -> Result<(Vec<u32>, usize)> {
     Ok((codes, classes as usize))
 }
 
-/// Returns the number of classes.
-fn encode_by_hashing(job: &Job, column: &dyn Keys, codes: &mut [u32]) -> Result<usize> {
-    const EMPTY: u32 = u32::MAX;
-    // Each class's key, and an open-addressed table of the classes that is at most a quarter full.
-    let (mut seen, mut table) = (Vec::new(), vec![EMPTY; CHUNK]);
-    let find = |table: &[u32], seen: &[u64], key: u64| {
-        let mut slot = scramble(key) as usize & (table.len() - 1);
-        while table[slot] != EMPTY && seen[table[slot] as usize] != key {
-            slot = (slot + 1) & (table.len() - 1);
+const UNSEEN: u32 = u32::MAX;
+
+/// Each class's key, and an open-addressed table of the classes that is at most a quarter full.
+struct Classes {
+    keys: Vec<u64>,
+    table: Vec<u32>,
+}
+
+impl Classes {
+    /// Where the key's class is, or would go.
+    #[inline]
+    fn slot(&self, key: u64) -> usize {
+        let product = u128::from(key) * 0x9E37_79B9_7F4A_7C15;
+        let mixed = (product as u64 ^ (product >> 64) as u64).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+        let mut slot = (mixed >> (self.table.len().leading_zeros() + 1)) as usize;
+        while self.keys.get(self.table[slot] as usize).is_some_and(|&other| other != key) {
+            slot = (slot + 1) & (self.table.len() - 1);
         }
         slot
-    };
-    let mut keys = [0; CHUNK];
-    for (part, codes) in codes.chunks_mut(CHUNK).enumerate() {
-        job.check()?;
-        column.fill(part * CHUNK, &mut keys[..codes.len()]);
-        for (code, &key) in codes.iter_mut().zip(&keys) {
-            let slot = find(&table, &seen, key);
-            if table[slot] == EMPTY {
-                table[slot] = seen.len() as u32;
-                seen.push(key);
-            }
-            *code = table[slot];
-            if 4 * seen.len() > table.len() {
-                table = vec![EMPTY; 2 * table.len()];
-                for (class, &key) in (0..).zip(&seen) {
-                    let slot = find(&table, &seen, key);
-                    table[slot] = class;
-                }
+    }
+
+    fn find_or_add(&mut self, key: u64) -> u32 {
+        let slot = self.slot(key);
+        if self.table[slot] != UNSEEN {
+            return self.table[slot];
+        }
+        self.table[slot] = self.keys.len() as u32;
+        self.keys.push(key);
+        if 4 * self.keys.len() > self.table.len() {
+            self.table = vec![UNSEEN; 2 * self.table.len()];
+            for class in 0..self.keys.len() {
+                let slot = self.slot(self.keys[class]);
+                self.table[slot] = class as u32;
             }
         }
+        self.keys.len() as u32 - 1
     }
-    Ok(seen.len())
+}
+
+/// Returns the number of classes.
+///
+/// The first rows show most of the classes, so all threads look up the other rows among those. Only
+/// the rows of new classes are then taken in order.
+fn encode_by_hashing(job: &Job, column: &dyn Keys, codes: &mut [u32]) -> Result<usize> {
+    let slots = (4 * codes.len()).next_power_of_two().min(4 * CHUNK);
+    let mut classes = Classes { keys: Vec::new(), table: vec![UNSEEN; slots] };
+    let add_unseen = |classes: &mut Classes, start: usize, codes: &mut [u32]| {
+        let mut keys = [0; CHUNK];
+        for (part, codes) in codes.chunks_mut(CHUNK).enumerate() {
+            if codes.iter().fold(false, |any, &code| any | (code == UNSEEN)) {
+                column.fill(start + part * CHUNK, &mut keys[..codes.len()]);
+                for (code, &key) in codes.iter_mut().zip(&keys).filter(|pair| *pair.0 == UNSEEN) {
+                    *code = classes.find_or_add(key);
+                }
+                job.check()?;
+            }
+        }
+        Ok(())
+    };
+    let lead = codes.len().min(TASK);
+    let (first, rest) = codes.split_at_mut(lead);
+    first.fill(UNSEEN);
+    add_unseen(&mut classes, 0, first)?;
+    job.map(rest.chunks_mut(TASK).enumerate(), |(task, codes)| {
+        let mut keys = [0; CHUNK];
+        for (part, codes) in codes.chunks_mut(CHUNK).enumerate() {
+            column.fill(lead + task * TASK + part * CHUNK, &mut keys[..codes.len()]);
+            for (code, &key) in codes.iter_mut().zip(&keys) {
+                *code = classes.table[classes.slot(key)];
+            }
+        }
+        Ok(())
+    })?;
+    add_unseen(&mut classes, lead, rest)?;
+    Ok(classes.keys.len())
 }
