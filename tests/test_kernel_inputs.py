@@ -201,7 +201,7 @@ REVERSED = pd.DataFrame(Y)[::-1]
         (kernel.mmd_squared, (X, Y[1:]), {"paired": True}, "equal sizes"),
         (kernel.mmd_squared, (X, Y), {"paired": True, "unbiased": False}, "unbiased form"),
         (kernel.mmd_squared, (kernel.precomputed(gram(X)), Y), {}, "pass the samples"),
-        (kernel.mmd_squared, (CLASSES.astype("M8[s]"), X[:, 0]), {}, "only one .* times"),
+        (kernel.mmd_squared, (CLASSES.astype("M8[s]"), X[:, 0]), {}, "holds dates but"),
         (kernel.mmd_squared, (pd.DataFrame(X), REVERSED), {"paired": True}, "indexes"),
         (kernel.hsic, (REVERSED, kernel.precomputed(pd.DataFrame(X @ X.T))), {}, "indexes"),
         (kernel.hsic, ({"code": LEAF}, Y), {}, "torch.stack"),

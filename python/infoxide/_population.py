@@ -6,6 +6,8 @@ import numpy as np
 
 from ._estimators import Answer, Method
 from ._inputs import (
+    Column,
+    Kind,
     NanPolicy,
     Seed,
     check_rows,
@@ -14,8 +16,9 @@ from ._inputs import (
     read_paired,
     read_unpaired,
 )
+from ._integers import settle, settle_given
 from ._methods import read_method
-from ._readings import refuse_ids, settle, settle_given, varying
+from ._readings import refuse_ids, varying
 from ._solve import report, solve
 
 
@@ -35,7 +38,8 @@ def entropy(
     ----------
     x : array_like, Series, DataFrame or tensor
         Samples along the first axis. Labels have Shannon's entropy, and measurements a
-        differential one, which depends on their units. Integers are labels where they repeat.
+        differential one, which depends on their units. Times count in seconds.
+        Integers are labels where they repeat.
     given : array_like, Series, DataFrame or tensor, optional
         What to condition on.
     alpha : float
@@ -63,7 +67,8 @@ def entropy(
     method = read_method(method, "entropy", alpha)
     x, given = complete_rows(read_paired({"x": x, "given": given}), options.omit_missing)
     check_rows(x)
-    x, given = settle(x, method), settle_given(varying(given), method)
+    given = settle_given(varying(given), method, x)
+    x = settle(x, method, given, alone=len(x + given) == 1)
     refuse_ids(x + given)
     answer = method.conditional_entropy(x, given, options) if given else method.entropy(x, options)
     return report(answer, options)
@@ -213,6 +218,7 @@ def divergence(
     pooled, x_rows = read_unpaired(x, y, options.omit_missing)
     if all(np.array_equal(c.values[:x_rows], c.values[x_rows:]) for c in pooled):
         return 0.0
-    pooled = settle(varying(pooled), method)
+    sample = Column("the sample", np.arange(len(pooled[0])) < x_rows, Kind.LABELS)
+    pooled = settle(varying(pooled), method, (sample,))
     refuse_ids(pooled)
     return report(method.divergence(pooled, x_rows, options) if pooled else Answer(0.0), options)

@@ -12,6 +12,7 @@ from ._inputs import (
     Seed,
     as_frame,
     check_choice,
+    has_no_columns,
     is_tensor,
     read_options,
     read_paired,
@@ -76,7 +77,7 @@ def standard_error(
     if not data:
         raise TypeError("standard_error needs the estimator's samples, after the estimator")
     samples = {f"data[{index}]": sample for index, sample in enumerate(data)}
-    if options.get("given") is not None:
+    if not has_no_columns(options.get("given")):
         samples["given"] = options.pop("given")
     variables = [read_paired({name: sample})[0] for name, sample in samples.items()]
     lengths = [len(variable[0]) for variable in variables]

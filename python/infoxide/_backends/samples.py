@@ -88,7 +88,7 @@ def read_together(call: Call, samples: Mapping[str, Any], batched: bool) -> dict
         return read
     tables, shapes = zip(*(_stacked_rows(*each, batched) for each in samples.items()), strict=True)
     try:
-        columns, n = read_unpaired(tables[0], tables[1], omit=False)
+        columns, n = read_unpaired(tables[0], tables[1], omit=False, any_rows=True)
     except (TypeError, ValueError) as error:
         if x != "x":
             error.add_note(f"Here x stands for {x}, and y for {y}.")

@@ -101,8 +101,8 @@ class Method:
         """H(x) - I(x; given), which leaves the units and ties of `given` out of the answer."""
         if options.alpha != 1:
             raise ValueError(
-                f'method="{self.name}" has no conditional entropy at alpha != 1; use '
-                'method="discrete" for labels, or "gaussian"'
+                f"at alpha={options.alpha:g}, conditional entropy needs labels alone and "
+                'method="discrete", or measurements alone and method="gaussian"; or use alpha=1'
             )
         return self.less_shared(self.entropy(x, options), x, given, options)
 

@@ -14,13 +14,13 @@ def _affine(values: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Whether each column is an affine function of those before it."""
     with np.errstate(all="ignore"):
         # Medians, and rows of equal size, keep an outlier from passing for a line.
-        values = values - np.median(values, axis=0)
+        values = values / 4 - np.median(values / 4, axis=0)  # quarters cannot overflow
         typical, largest = np.median(abs(values), axis=0), abs(values).max(axis=0)
         values = np.nan_to_num(values / np.where(typical > 0, typical, largest))
     rows = np.column_stack([np.ones(len(values)), values])
     rows /= abs(rows).max(axis=1, keepdims=True)
     residuals = abs(np.diagonal(np.linalg.qr(rows, mode="r")))
-    return (residuals <= _FLAT * np.linalg.norm(rows, axis=0))[1:]
+    return np.append(False, (residuals <= _FLAT * np.linalg.norm(rows, axis=0))[2:])
 
 
 def essential(columns: Variable) -> Variable:

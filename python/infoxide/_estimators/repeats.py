@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from .. import _native
-from .._inputs import Column, joint_codes
+from .._inputs import Column, Kind, joint_codes
 
 _FEWEST_LEVELS = 50
+_MOST_FACTORS = 8
 _REMEDY = "Copies, as from resampling or oversampling, distort the estimate: drop them if so"
 
 
@@ -17,12 +18,15 @@ def _evenness(column: Column) -> float:
     return float(np.mean(abs(gaps[1:] - gaps[:-1]) < 0.05 * gaps[1:]))
 
 
-def _copies_in_one(column: Column) -> int:
+def is_unevenly_spaced(column: Column) -> bool:
     """Rounding that leaves many ties also leaves evenly spaced values."""
+    return column.ranks.levels >= _FEWEST_LEVELS and _evenness(column) < 0.07
+
+
+def _copies_in_one(column: Column) -> int:
     levels, rows = column.ranks.levels, len(column)
-    if not _FEWEST_LEVELS <= levels < 0.8 * rows or column.ranks.point_mass():
-        return 0
-    return rows - levels if _evenness(column) < 0.07 else 0
+    suspect = levels < 0.8 * rows and not column.ranks.point_mass() and is_unevenly_spaced(column)
+    return rows - levels if suspect else 0
 
 
 def _finest(columns: Sequence[Column]) -> Column:
@@ -33,6 +37,23 @@ def _follow_from_a_grid(columns: Sequence[Column]) -> bool:
     """Whether the rows repeat because one evenly spaced column decides the rest, as dates do."""
     finest = _finest(columns)
     return joint_codes(columns).classes == finest.ranks.levels and _evenness(finest) > 0.5
+
+
+def _follow_from_a_factor(columns: Sequence[Column]) -> bool:
+    """Whether the rows repeat because the finest column is another times a coarse factor.
+
+    Revenue and price do, where quantities are few. The factor in its place shows if more is amiss.
+    """
+    finest = _finest(columns)
+    rest = [column for column in columns if column is not finest]
+    for column in [each for each in rest if not each.is_labels][:_MOST_FACTORS]:
+        with np.errstate(all="ignore"):
+            ratios = np.nan_to_num(finest.floats() / column.floats(), posinf=0, neginf=0)
+        factor = Column(finest.name, ratios, Kind.MEASUREMENT)
+        if 1 < factor.ranks.levels < 0.8 * finest.ranks.levels:
+            distinct = {each.ranks.fingerprint: each.ranks for each in (factor, *rest)}
+            return not _native.repeated_rows([[*distinct.values()]])[0]
+    return False
 
 
 def repeated_row_warnings(tables: Sequence[Sequence[Column]]) -> list[tuple[str, ...]]:
@@ -49,7 +70,7 @@ def repeated_row_warnings(tables: Sequence[Sequence[Column]]) -> list[tuple[str,
         columns = tables[index]
         if len(columns) == 1:
             copies = _copies_in_one(columns[0])
-        elif copies and _follow_from_a_grid(columns):
+        elif copies and (_follow_from_a_grid(columns) or _follow_from_a_factor(columns)):
             continue
         if copies:
             names = " and ".join(dict.fromkeys([columns[0].name, columns[-1].name]))

@@ -35,7 +35,8 @@ def _rounded_alike(column: Column, x_rows: int) -> bool:
 def _unrounded_apart(column: Column, x_rows: int, options: Options) -> Column:
     """Each sample spread over its own rounding step. A point mass stays, to be spread for both."""
     parts = []
-    for index, half in enumerate(_halves(replace(column, values=column.floats()), x_rows)):
+    floats = Column(column.name, column.floats(), Kind.MEASUREMENT)
+    for index, half in enumerate(_halves(floats, x_rows)):
         spread = half.values
         if not half.is_constant:
             [axis], _ = unrounded_axes((half,), "raw", replace(options, seed=options.seed ^ index))

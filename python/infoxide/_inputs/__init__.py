@@ -5,7 +5,7 @@ columns that population estimators take, and `read_points` the coordinates that 
 """
 
 from .columns import Column, Variable, joint_codes, normal_scores, rank_together
-from .containers import Block, Kind, Labels, as_frame, is_tensor, labels, read
+from .containers import Block, Kind, Labels, as_frame, has_no_columns, is_tensor, labels, read
 from .options import NanPolicy, Options, Seed, check_choice, check_count, read_options
 from .samples import (
     Unanswerable,
@@ -35,6 +35,7 @@ __all__ = [
     "check_rows",
     "column_names",
     "complete_rows",
+    "has_no_columns",
     "is_tensor",
     "joint_codes",
     "labels",

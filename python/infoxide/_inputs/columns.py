@@ -1,9 +1,8 @@
 """A column of samples, with the forms of it that estimators share."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +12,23 @@ from .containers import Block, Kind
 
 _LONG, _GLIMPSE = 2**22, 2**20
 _FEW_STRINGS = 1000
+_SECONDS = {"W": 604_800, "D": 86_400, "h": 3600, "m": 60}
+_PER_SECOND = {"ms": 1e3, "us": 1e6, "ns": 1e9, "ps": 1e12, "fs": 1e15, "as": 1e18}
+
+if TYPE_CHECKING:
+    from functools import cached_property
+else:
+
+    class cached_property:
+        """Python 3.11's own holds one lock for all columns, which stalls threads and forks."""
+
+        def __init__(self, compute: Callable[[Any], Any]) -> None:
+            self._compute, self.__doc__ = compute, compute.__doc__
+
+        def __get__(self, column: Any, owner: type | None = None) -> Any:
+            if column is None:
+                return self
+            return vars(column).setdefault(self._compute.__name__, self._compute(column))
 
 
 @dataclass(eq=False)
@@ -71,13 +87,13 @@ class Column:
 
     @cached_property
     def _encoded(self) -> tuple[NDArray[np.uint32], int]:
-        if self.values.dtype.kind in "biuf":
+        if self.values.dtype.kind == "f":
+            return _encode_floats(_sortable(self.values))
+        if self.values.dtype.kind in "biu":
             return _native.encode(_sortable(self.values))
         if self.values.dtype.kind in "US" and len(self) > _FEW_STRINGS:
             return _native.encode(_hashed(self.values))
-        items = self.values.tolist()
-        code_of = {item: code for code, item in enumerate(dict.fromkeys(items))}
-        return np.fromiter(map(code_of.__getitem__, items), np.uint32, len(items)), len(code_of)
+        return _encode_objects(self.values)
 
     @property
     def codes(self) -> NDArray[np.uint32]:
@@ -100,8 +116,7 @@ class Column:
         return _native.scramble(self.codes)
 
     def floats(self) -> NDArray[np.float64]:
-        """The values as float64. Integers too large for that are taken from their minimum."""
-        return exact_floats(self.values)
+        return exact_floats(self.values, self.time_unit)
 
 
 Variable = tuple[Column, ...]
@@ -122,17 +137,52 @@ def _hashed(strings: NDArray[Any]) -> NDArray[np.int64]:
     return np.einsum("ij,j->i", units, weights)
 
 
-def exact_floats(values: NDArray[Any]) -> NDArray[np.float64]:
+def _encode_objects(values: NDArray[Any]) -> tuple[NDArray[np.uint32], int]:
+    identities = None
+    is_long = values.dtype == object and len(values) > _FEW_STRINGS
+    if is_long and 2 * len(set(map(id, values[:_FEW_STRINGS]))) < _FEW_STRINGS:
+        # Rows share a few objects, so only those need hashing. The array's bytes are addresses.
+        identities, objects = _native.encode(_sortable(np.frombuffer(values.tobytes(), np.intp)))
+        rows = np.empty(objects, np.intp)
+        rows[identities] = np.arange(len(values))
+        values = values[rows]
+    items = values.tolist()
+    code_of = {item: code for code, item in enumerate(dict.fromkeys(items))}
+    codes = np.fromiter(map(code_of.__getitem__, items), np.uint32, len(items))
+    return codes if identities is None else codes[identities], len(code_of)
+
+
+def _encode_floats(values: NDArray[np.float64]) -> tuple[NDArray[np.uint32], int]:
+    """Values that ranks would tie, as differing only by round-off, are one class."""
+    codes, classes = _native.encode(values)
+    if not 2 < classes < len(values):
+        return codes, classes
+    levels = np.full(classes + 1, values[0])  # with one tie, without which none is forgiven
+    levels[codes] = values
+    [ranks] = _native.rank([levels])
+    if ranks.levels == classes:
+        return codes, classes
+    merged, classes = _native.encode(ranks.level_of_rows().astype(np.int64))
+    return merged[codes], classes
+
+
+def exact_floats(values: NDArray[Any], time_unit: np.dtype[Any] | None) -> NDArray[np.float64]:
+    """As float64, with times in seconds. Dates and huge integers are taken from their minimum."""
+    if time_unit is not None:
+        unit, count = np.datetime_data(time_unit)
+        if time_unit.kind == "M":
+            values = (values - values.min(axis=0)).view(np.uint64)
+        return values * float(count * _SECONDS.get(unit, 1)) / _PER_SECOND.get(unit, 1.0)
     if values.dtype.kind in "iu" and max(-int(values.min()), int(values.max())) > 2**53:
         values = (values - values.min(axis=0)).view(np.uint64)
     return values.astype(np.float64, copy=False)
 
 
 def split(blocks: Iterable[Block]) -> Variable:
-    return tuple(
+    columns = [
         Column(
             block.column_name(index),
-            values,
+            block.values[:, index],
             block.kind,
             None
             if block.missing is None or not block.missing[:, index].any()
@@ -140,8 +190,9 @@ def split(blocks: Iterable[Block]) -> Variable:
             block.time_unit,
         )
         for block in blocks
-        for index, values in enumerate(block.values.T)
-    )
+        for index in range(block.values.shape[1])
+    ]
+    return tuple(columns)
 
 
 def rank_together(columns: Iterable[Column]) -> None:

@@ -4,7 +4,7 @@ import datetime
 import enum
 import math
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Integral, Real
@@ -33,12 +33,18 @@ class Labels:
 def labels(a: Any) -> Labels:
     """Mark numbers as class labels, which have no order or distance.
 
-    Booleans, strings and categoricals are labels already.
+    Booleans, strings and categoricals are labels already. Any hashable objects may be marked.
 
     Parameters
     ----------
     a : array_like, Series, DataFrame or tensor
         One or several columns of labels.
+
+    Examples
+    --------
+    >>> import infoxide as ix
+    >>> round(ix.entropy(ix.labels([0.5, 7.0] * 500), base=2), 2)
+    1.0
     """
     return a if isinstance(a, Labels) else Labels(a)
 
@@ -81,34 +87,51 @@ def as_frame(data: Any) -> Any:
     return frame if isinstance(frame, nw.DataFrame | nw.Series) else None
 
 
-def read(data: Any, name: str, *, apart: bool = False, coded: bool = False) -> list[Block]:
+def read(
+    data: Any, name: str, *, apart: bool = False, coded: bool = False, marked: bool = False
+) -> list[Block]:
     """The blocks of the argument `name`. Missing values are marked; infinite ones are errors.
 
     An integer array of several columns holds measurements, such as pixels, unless its columns are
     to be taken `apart`. With `coded`, a frame may give numbers of its own in place of its labels.
+    Data that are `marked` as labels may hold any hashable objects.
     """
-    pandas = None if type(data) is np.ndarray else sys.modules.get("pandas")
+    if type(data) is np.ndarray and data.dtype.kind == "f":
+        return _read_array(data, name)
+    pandas = sys.modules.get("pandas")
     if pandas and isinstance(data, pandas.api.extensions.ExtensionArray | pandas.CategoricalIndex):
         data = pandas.Series(data)  # NumPy would lose its categories, or its integers' gaps
     if isinstance(data, Labels):
-        return [replace(block, kind=Kind.LABELS) for block in read(data.values, name, coded=coded)]
-    if type(data) is not np.ndarray and isinstance(data, Mapping):
-        blocks = [b for key in data for b in read(data[key], f"{name}[{key!r}]", coded=coded)]
+        blocks = read(data.values, name, coded=coded, marked=True)
+        return [replace(block, kind=Kind.LABELS) for block in blocks]
+    if isinstance(data, Mapping):
+        named = ((data[key], f"{name}[{key!r}]") for key in data)
+        blocks = [b for part in named for b in read(*part, coded=coded, marked=marked)]
     elif plain := _plain_columns(data, name):
-        blocks = [block for key, array in plain for block in _read_array(array, key)]
-    elif type(data) is np.ndarray or (frame := as_frame(data)) is None:
-        array = _as_array(data, name)
-        blocks = _read_array(array, name)
+        blocks = [block for key, array in plain for block in _read_array(array, key, marked)]
+    elif (frame := as_frame(data)) is None:
+        array = _as_array(data, name, marked)
+        blocks = _read_array(array, name, marked)
         if array.dtype.kind in "iu" and array.size > len(array) and not apart:
             blocks = [replace(blocks[0], kind=Kind.MEASUREMENT)]
     elif len(frame.shape) == 1:
-        blocks = _read_series(frame, name, coded)
+        blocks = _read_series(frame, name, coded, marked)
     else:
-        parts = zip(frame.columns, frame.iter_columns(), strict=True)
-        blocks = [b for key, part in parts for b in _read_series(part, f"{name}[{key!r}]", coded)]
+        names = (f"{name}[{key!r}]" for key in frame.columns)
+        parts = zip(frame.iter_columns(), names, strict=True)
+        blocks = [block for part in parts for block in _read_series(*part, coded, marked)]
     if not blocks:
         raise ValueError(f"{name} has no columns")
     return blocks
+
+
+def has_no_columns(data: Any) -> bool:
+    """Whether it is None, or an empty choice of columns: `[]`, `{}`, `X[:, []]`, `frame[[]]`."""
+    if isinstance(data, Labels):
+        return has_no_columns(data.values)
+    if isinstance(data, list | tuple | Mapping):
+        return not data
+    return data is None or 0 in getattr(data, "shape", ())[1:]
 
 
 def _plain_columns(data: Any, name: str) -> list[tuple[str, NDArray[Any]]]:
@@ -124,9 +147,7 @@ def _plain_columns(data: Any, name: str) -> list[tuple[str, NDArray[Any]]]:
     return []
 
 
-def _as_array(data: Any, name: str) -> NDArray[Any]:
-    if type(data) is np.ndarray:
-        return data
+def _as_array(data: Any, name: str, marked: bool = False) -> NDArray[Any]:
     if is_tensor(data):
         if data.is_meta or data.is_quantized or data.is_nested or "strided" not in str(data.layout):
             raise TypeError(f"{name} is a sparse, quantized, nested or meta tensor; make it dense")
@@ -141,17 +162,19 @@ def _as_array(data: Any, name: str) -> NDArray[Any]:
     try:
         array = np.asarray(data)
     except ValueError as error:
+        if marked and all(isinstance(row, Hashable) for row in data):
+            return np.fromiter(data, object)
         raise ValueError(f"{name} has rows of unequal length; pad or trim them") from error
     # One string in a list would turn all its numbers into strings.
     return np.asarray(data, dtype=object) if array.dtype.kind in "US" else array
 
 
-def _read_series(series: Any, name: str, coded: bool) -> list[Block]:
+def _read_series(series: Any, name: str, coded: bool, marked: bool) -> list[Block]:
     import narwhals as nw
 
     native = series.to_native()
     if isinstance(getattr(native, "dtype", None), np.dtype):
-        return _read_array(native.to_numpy(), name)
+        return _read_array(native.to_numpy(), name, marked)
     dtype = series.dtype
     are_labels = dtype in (nw.Categorical, nw.Enum, nw.String)
     missing = series.is_null().to_numpy() if series.null_count() else None
@@ -165,7 +188,7 @@ def _read_series(series: Any, name: str, coded: bool) -> list[Block]:
         whole.data[missing] = np.zeros((), values.dtype)
         whole[~missing] = values
         values = whole
-    return _read_array(values, name, are_labels=are_labels)
+    return _read_array(values, name, marked, are_labels=are_labels)
 
 
 def _codes(series: Any) -> NDArray[Any]:
@@ -181,12 +204,15 @@ def _codes(series: Any) -> NDArray[Any]:
     return series.to_numpy()
 
 
-def _read_array(array: NDArray[Any], name: str, *, are_labels: bool = False) -> list[Block]:
+def _read_array(
+    array: NDArray[Any], name: str, marked: bool = False, *, are_labels: bool = False
+) -> list[Block]:
+    """Values that `are_labels` are taken as they are, and have no gaps but those of a mask."""
     if array.ndim == 0:
         found = type(array.item()).__name__
         raise TypeError(f"{name} must be an array, list, frame or tensor of samples; got {found}")
     if array.dtype.names:
-        return read({field: array[field] for field in array.dtype.names}, name)
+        return read({field: array[field] for field in array.dtype.names}, name, marked=marked)
     if array.size == 0:
         raise ValueError(f"{name} is empty: its shape is {array.shape}")
     if len(array) > MAX_ROWS:
@@ -196,10 +222,10 @@ def _read_array(array: NDArray[Any], name: str, *, are_labels: bool = False) -> 
     if type(array) is not np.ndarray:
         array, missing = np.ma.getdata(array), np.ma.getmaskarray(array)
     elif array.dtype == np.float64 and array.flags.aligned and _all_finite(array):
-        return [Block(name, array, Kind.MEASUREMENT)]
+        return [Block(name, array, Kind.LABELS if are_labels else Kind.MEASUREMENT)]
     block = Block(name, array, Kind.LABELS, missing)
     if array.dtype.kind in "OT" and not are_labels:
-        return [each for index in range(array.shape[1]) for each in _read_objects(block, index)]
+        return [each for i in range(array.shape[1]) for each in _read_objects(block, i, marked)]
     if not are_labels:
         block = _read_numbers(block)
     return [block if block.missing is None or block.missing.any() else replace(block, missing=None)]
@@ -218,6 +244,8 @@ def _read_numbers(block: Block) -> Block:
         values = values.astype(values.dtype.newbyteorder("="))
     absent = time_unit = None
     if values.dtype.kind in "mM":
+        if np.datetime_data(values.dtype)[0] in ("Y", "M"):  # which have no fixed length
+            values = values.astype(f"{values.dtype.kind}8[s]")
         absent, time_unit, values = np.isnat(values), values.dtype, values.view(np.int64)
     elif values.dtype.kind in "iu":
         kind = Kind.INTEGER
@@ -252,11 +280,13 @@ def _is_missing(value: Any) -> bool:
     )
 
 
-def _read_objects(block: Block, index: int) -> list[Block]:
+def _read_objects(block: Block, index: int, marked: bool) -> list[Block]:
     """A column of Python objects, as the dtype that its values share."""
     name, values = block.column_name(index), block.values[:, index].astype(object, copy=False)
     missing = np.zeros(len(values), bool) if block.missing is None else block.missing[:, index]
-    types = set(map(type, values[~missing]))
+    types = set(map(type, values if block.missing is None else values[~missing]))
+    if types == {str} and block.missing is None:
+        return _read_array(values, name, are_labels=True)
     if types and types <= {list, np.ndarray}:  # a vector in each row, such as an embedding
         rows = _as_array(values[~missing].tolist(), name)
         whole = np.ma.MaskedArray(np.zeros((len(values), *rows.shape[1:]), rows.dtype), True)
@@ -270,7 +300,7 @@ def _read_objects(block: Block, index: int) -> list[Block]:
         values = values.copy()
         values[~missing] = list(map(plain, values[~missing]))
         types = set(map(type, values[~missing]))
-    dtype = _shared_dtype(list(types), name)
+    dtype = _shared_dtype(list(types), name, marked)
     typed = np.ma.MaskedArray(np.zeros(len(values), dtype), missing)
     try:
         present = values[~missing]
@@ -293,6 +323,7 @@ _PLAIN: dict[str, Callable[[Any], Any]] = {
     "Period": lambda period: period.start_time,
     "Interval": str,
 }
+_TIMES = datetime.date | np.datetime64 | datetime.timedelta | np.timedelta64
 _OBJECT_DTYPES: dict[str, Any] = {
     "O": str | bytes | bool | np.bool_ | enum.Enum,
     "i8": Integral,
@@ -302,12 +333,16 @@ _OBJECT_DTYPES: dict[str, Any] = {
 }
 
 
-def _shared_dtype(types: Sequence[type], name: str) -> str:
+def _shared_dtype(types: Sequence[type], name: str, marked: bool) -> str:
+    hashable = all(issubclass(found, Hashable) for found in types)
+    are_times = all(issubclass(found, _TIMES) for found in types)
+    if marked and hashable and not are_times:
+        return "O"
     for dtype, family in _OBJECT_DTYPES.items():
         if all(issubclass(found, family) for found in types):
             return dtype
     found = ", ".join(sorted(found.__name__ for found in types))
     raise TypeError(
         f"{name} holds objects of type {found}; cast it to float for measurements, "
-        "or to str for labels"
+        f"or {'wrap it in ix.labels(...)' if hashable else 'to str'} for labels"
     )

@@ -1,6 +1,7 @@
 """Several arguments read together: their lengths, indexes and missing values."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .columns import Column, Variable, exact_floats, joint_codes, split
-from .containers import Kind, Labels, as_frame, read
+from .containers import Kind, Labels, as_frame, has_no_columns, read
 
 
 class Unanswerable(ValueError):
@@ -44,14 +45,14 @@ def check_aligned(arguments: Mapping[str, Any]) -> None:
 def read_paired(
     arguments: Mapping[str, Any], *, apart: str | None = None, coded: bool = True
 ) -> list[Variable]:
-    """The columns of arguments whose rows belong together. `given=None` has none.
+    """The columns of arguments whose rows belong together. Only `given` may have none.
 
     Each column of the argument named `apart` is a variable of its own, so integers there may be
     labels. Missing values remain: see `complete_rows`.
     """
     variables = [
         ()
-        if data is None and name == "given"
+        if name == "given" and has_no_columns(data)
         else split(read(data, name, apart=name == apart, coded=coded))
         for name, data in arguments.items()
     ]
@@ -62,7 +63,9 @@ def read_paired(
                 f"{first.name} has {len(first):,} rows but {column.name} has {len(column):,}; "
                 "the first axis must list the same samples"
             )
-    check_aligned(arguments)
+    check_aligned(
+        {name: arguments[name] for name, v in zip(arguments, variables, strict=True) if v}
+    )
     return variables
 
 
@@ -97,32 +100,49 @@ def _describe_gaps(name: str, missing: Any) -> str:
     )
 
 
-def read_unpaired(x: Any, y: Any, omit: bool) -> tuple[Variable, int]:
+def read_unpaired(x: Any, y: Any, omit: bool, *, any_rows: bool = False) -> tuple[Variable, int]:
     """Two samples of the same columns, as x's rows above y's, and the number of x's rows.
 
-    Frames are matched by column name.
+    Columns that have names on both sides are matched by them. A sample needs two rows, unless
+    `any_rows` will do.
     """
     first, second = (
         complete_rows(read_paired({name: data}, coded=False), omit)[0]
         for name, data in (("x", x), ("y", y))
     )
-    check_rows(first)
-    check_rows(second)
+    if not any_rows:
+        check_rows(first)
+        check_rows(second)
     if len(first) != len(second):
         raise ValueError(f"x has {len(first)} columns but y has {len(second)}; they must match")
     names, other_names = column_names(x), column_names(y)
     if names is not None and other_names is not None and names != other_names:
-        if set(names) != set(other_names) or len(names) != len(second):
+        by_name = {column.name.removeprefix("y"): column for column in second}
+        wanted = [column.name.removeprefix("x") for column in first]
+        if set(wanted) != set(by_name):
             raise ValueError(f"x has the columns {names} but y has {other_names}; they must match")
-        second = tuple(second[other_names.index(name)] for name in names)
+        second = tuple(by_name[name] for name in wanted)
     return tuple(map(_stack, first, second)), len(first[0])
 
 
 def column_names(data: Any) -> list[Any] | None:
+    if isinstance(data, Labels):
+        return column_names(data.values)
     if isinstance(data, Mapping):
         return list(data)
+    if isinstance(data, np.ndarray) and data.dtype.names:
+        return list(data.dtype.names)
     frame = as_frame(data)
     return None if frame is None or len(frame.shape) == 1 else list(frame.columns)
+
+
+def _contents(column: Column) -> str | None:
+    """What sort of values it holds, or None for objects of several sorts."""
+    if column.time_unit is not None:
+        return "dates" if column.time_unit.kind == "M" else "durations"
+    if column.values.dtype.kind in "biuf":
+        return "numbers"
+    return "text" if all(isinstance(value, str) for value in column.values[:100]) else None
 
 
 def _stack(x: Column, y: Column) -> Column:
@@ -130,23 +150,36 @@ def _stack(x: Column, y: Column) -> Column:
     if len(kinds) > 1:
         marked, other = (x, y) if x.is_labels else (y, x)
         raise TypeError(
-            f"{marked.name} holds labels but {other.name} measurements; they must match"
+            f"{marked.name} holds labels but {other.name} measurements; they must match, so wrap "
+            "both in ix.labels(...), or cast both to float"
         )
-    if (x.time_unit is None) != (y.time_unit is None):
-        raise TypeError(f"only one of {x.name} and {y.name} holds times; they must match")
-    numeric = x.values.dtype.kind in "biuf" and y.values.dtype.kind in "biuf"
-    parts = [c.values if c.time_unit is None else c.values.view(c.time_unit) for c in (x, y)]
-    dtype: Any = None if numeric else object
-    if (
-        numeric
-        and np.result_type(*parts).kind == "f"
-        and not any(p.dtype.kind == "f" for p in parts)
-    ):
+    held = _contents(x), _contents(y)
+    if held[0] != held[1] and (None not in held or {"dates", "durations"} & {*held}):
+        first, second = (each or "other objects" for each in held)
+        raise TypeError(f"{x.name} holds {first} but {y.name} {second}; they must match")
+    name = f"{x.name} and {y.name}"
+    if x.time_unit is not None and y.time_unit is not None:
+        times = _in_one_unit([x.values.view(x.time_unit), y.values.view(y.time_unit)], name)
+        return Column(name, times.view(np.int64), kinds.pop(), None, times.dtype)
+    parts = [x.values, y.values]
+    dtype: Any = None if held == ("numbers", "numbers") else object
+    if dtype is None and {part.dtype.kind for part in parts} == {"i", "u"}:
         # uint64 and signed integers would meet as floats.
         dtype = np.int64 if max(part.max() for part in parts) < 2**63 else np.float64
-    values = np.concatenate(parts, dtype=dtype, casting="unsafe")
-    values = values if x.time_unit is None else values.view(np.int64)
-    return Column(f"{x.name} and {y.name}", values, kinds.pop())
+    return Column(name, np.concatenate(parts, dtype=dtype, casting="unsafe"), kinds.pop())
+
+
+def _in_one_unit(parts: list[NDArray[Any]], name: str) -> NDArray[Any]:
+    """Times end to end, in the finer of their units. NumPy would let them overflow in silence."""
+    with suppress(OverflowError):
+        times = np.concatenate(parts)
+        halves = zip(np.split(times, [len(parts[0])]), parts, strict=True)
+        if all(np.array_equal(half.astype(part.dtype), part) for half, part in halves):
+            return times
+    raise ValueError(
+        f"{name} have the dtypes {parts[0].dtype} and {parts[1].dtype}, and the finer cannot hold "
+        "all their values; cast both to the coarser"
+    )
 
 
 def read_points(data: Any, name: str) -> tuple[NDArray[np.float64], NDArray[np.uint32] | None]:
@@ -165,7 +198,7 @@ def read_points(data: Any, name: str) -> tuple[NDArray[np.float64], NDArray[np.u
             raise ValueError(
                 f"{_describe_gaps(block.name, block.missing.any(axis=1))}; drop or fill those rows"
             )
-    measured = [exact_floats(block.values) for block in blocks if block.kind is not Kind.LABELS]
+    measured = [exact_floats(b.values, b.time_unit) for b in blocks if b.kind is not Kind.LABELS]
     marked = split(block for block in blocks if block.kind is Kind.LABELS)
     if len(measured) != 1:
         measured = [np.hstack([np.empty((len(blocks[0].values), 0)), *measured])]

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from .._backends import Array, Backend, Bandwidth, read_paired
 from .._backends.spectra import entropy_sum, is_exact, spectral_entropies, unit_diagonal
-from .._inputs import check_choice, read_options
+from .._inputs import check_choice, has_no_columns, read_options
 from ._arguments import groups, groups_or_columns, members, non_negative
 
 _NOTHING = 1e-9  # a normalising entropy below this is rounding, and 0 / 0 counts as 0
@@ -36,7 +36,7 @@ class _Measure:
     ) -> Any:
         options, tol = read_options(alpha=alpha, base=base), non_negative("tol", tol)
         alpha = options.alpha
-        arguments = [*self.arguments, {} if given is None else members("given", given)]
+        arguments = [*self.arguments, {} if has_no_columns(given) else members("given", given)]
         samples = {name: sample for argument in arguments for name, sample in argument.items()}
         double = alpha != 2 or self.scale is not None
         call, variables = read_paired(samples, bandwidth, batched, backend, double=double)

@@ -13,9 +13,12 @@ from ... import _native
 from ..._inputs import Column, Kind, Options, Unanswerable, Variable, check_choice, joint_codes
 from ..base import QUANTITIES, Answer, Dependence, Method, describe
 from . import renyi
+from .subsets import best_subset
 
 #: Classes of `given` with this many rows or fewer are too small to count within.
 _SMALL_CLASS = 5
+#: Past this share of rows that match no other, some of a variable's columns may tell more than all.
+_FEW_LONE = 0.02
 
 
 @dataclass(frozen=True)
@@ -65,8 +68,15 @@ class Discrete(Method):
             ([*map(joint, problem.variables)], joint(problem.given) if problem.given else None)
             for problem in problems
         ]
+        lone, small = cache(lone_share), cache(lambda given: _small_classes(given, joint(given)))
         if options.alpha == 1:
             values = self._shannon(parts)
+            if self.correction == "adjusted":
+                for index, problem in enumerate(problems):
+                    crowded = [each for each in crowds(problem) if lone(each) > _FEW_LONE]
+                    if crowded and len(problem.variables) == 2:
+                        floor = self._from_subsets(problem, crowded, *parts[index])
+                        values[index] = max(values[index], floor)
         else:
             adjusted = self._adjusts(options)
             values = [
@@ -79,7 +89,6 @@ class Discrete(Method):
                 )
                 for xs, given in parts
             ]
-        lone, small = cache(lone_share), cache(lambda given: _small_classes(given, joint(given)))
         answers = []
         for value, problem in zip(values, problems, strict=True):
             cautions = small(problem.given) if problem.given else ()
@@ -110,6 +119,17 @@ class Discrete(Method):
         columns = [(column.codes, column.classes) for column in index]
         values = iter(_native.count_mutual_info(columns, terms, self.correction))
         return [sum([next(values) for _ in xs[1:]]) for xs, _ in parts]
+
+    def _from_subsets(
+        self, problem: Dependence, crowded: list[Variable], xs: list[Column], given: Column | None
+    ) -> float:
+        """What a few columns of a crowded variable share with all of the other one."""
+        parts = [
+            ([subset, other], given)
+            for variable, other in zip(problem.variables, xs[::-1], strict=True)
+            if variable in crowded and (subset := best_subset(variable, other, given))
+        ]
+        return max(self._shannon(parts), default=-math.inf)
 
     def _adjusts(self, options: Options) -> bool:
         if options.alpha != 1 and self.correction not in ("adjusted", None):

@@ -33,7 +33,17 @@ class Reducer:
     def __init__(self, projections: int | None, probes: Probes, options: Options) -> None:
         self._projections, self._probes, self._options = projections, probes, options
         self._fused, self._projected = cache(self._fuse), cache(self._project)
+        self._tied = cache(self._tie)
         self._pooled, self._shuffled = cache(self._pool), cache(self._shuffle)
+
+    def _tie(self, column: Column) -> Column:
+        """The column, or its ranks if it has values that differ only by round-off."""
+        if column.is_labels or column.values.dtype.kind != "f":
+            return column
+        probe = self._probes.of(column)
+        if probe.ranks.levels == len(probe) or probe.ranks.levels == len(np.unique(probe.values)):
+            return column
+        return Column(column.name, column.ranks.level_of_rows(), Kind.MEASUREMENT)
 
     def _is_flag(self, column: Column) -> bool:
         if column.is_labels:
@@ -82,7 +92,9 @@ class Reducer:
 
     def reduce(self, problem: Dependence) -> tuple[Dependence, tuple[str, ...]]:
         """The problem for the core, and a warning if it is only a lower bound."""
-        fused = Dependence(tuple(map(self._fused, problem.variables)), self._fused(problem.given))
+        parts = (*problem.variables, problem.given)
+        *own, given = (self._fused(tuple(map(self._tied, variable))) for variable in parts)
+        fused = Dependence(tuple(own), given)
         most = self._projections or MOST_COLUMNS
         wide = [variable for variable in fused.variables if len(_measured(variable)) > most]
         if not wide:

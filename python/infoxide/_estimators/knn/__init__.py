@@ -68,7 +68,8 @@ class KNN(Method):
             return densities.entropy(measured, self.k, self.marginals, options)
         if options.alpha != 1:
             raise ValueError(
-                f'{marked[0].name} holds labels, whose Renyi entropy needs method="discrete"'
+                f"{marked[0].name} holds labels, whose Renyi entropy needs "
+                f'method="{"kde" if measured else "discrete"}"'
             )
         of_labels = densities.label_entropy(marked)
         if not measured:

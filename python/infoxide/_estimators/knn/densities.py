@@ -38,9 +38,10 @@ def log_radii(radii: NDArray[np.float64]) -> NDArray[np.float64]:
 
 def check_alpha(alpha: float, low: float, high: float, quantity: str, k: int) -> None:
     if not low < alpha < high:
+        wider = f"ix.KNN(k={math.floor(2 * abs(alpha - 1)) + 1})"
         raise ValueError(
-            f"with k={k}, {quantity} by neighbours needs {low:g} < alpha < {high:g}; "
-            f"got alpha={alpha:g}" + (". A larger k widens the range" if alpha > 1 else "")
+            f"{quantity} by k={k} neighbours needs {low:g} < alpha < {high:g}; got "
+            f'alpha={alpha:g}, so pass method={wider} or "kde"'
         )
 
 

@@ -19,8 +19,8 @@ def check(problem: Dependence, k: int, options: Options) -> None:
     check_alpha(options.alpha, max(1 - k / 2, 0), 1 + k / 2, "dependence", k)
     if problem.given or any(column.is_labels for column in problem.columns()):
         raise Unanswerable(
-            'method="knn" estimates Renyi dependence between measurements only, with nothing '
-            'given; use alpha=1, or method="discrete" or "gaussian"'
+            f"at alpha={options.alpha:g}, the dependence of {problem} involves labels or `given`, "
+            'which neighbours cannot take; use alpha=1, or method="kde" or "gaussian"'
         )
 
 
