@@ -149,13 +149,21 @@ def test_compiles_to_one_graph(case):
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 @over()
 @pytest.mark.parametrize("autocast", [False, True])
-def test_cuda_agrees(case, autocast):
+def test_a_gpu_gives_what_the_cpu_gives(case, autocast):
     batch = case.batch(300, torch.float32)
     with torch.autocast("cuda", enabled=autocast):
         found = evaluate(case.loss(), *[each.cuda() for each in batch])
     assert found[0].is_cuda
     wanted = evaluate(case.loss(), *batch)
     torch.testing.assert_close(found, wanted, check_device=False, rtol=1e-3, atol=1e-5)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+@over(lambda case: hasattr(case.module, "offset"))
+def test_an_offset_stays_on_the_gpu(case):
+    pair = case.batch(300)[:2]
+    found = case.loss().offset(*[each.cuda() for each in pair])
+    torch.testing.assert_close(found, case.loss().offset(*pair).cuda())
 
 
 @over()

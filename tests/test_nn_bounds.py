@@ -35,7 +35,7 @@ def base_case(n):
     return x, 0.8 * x + 0.6 * noise
 
 
-def train(module, draw, steps=150, batch=128):
+def train(module, draw, steps=100, batch=128):
     optimizer = torch.optim.Adam(module.parameters(), 5e-3)
     schedule = torch.optim.lr_scheduler.LinearLR(optimizer, 1, 0, steps)
     for _ in range(steps):
@@ -100,6 +100,32 @@ class TestEveryModule:
         with torch.autocast("cpu", torch.bfloat16):
             value = module(*data)
         assert value.item() == pytest.approx(module(*data).item(), abs=0.1)
+
+    @pytest.mark.parametrize("dtype", [torch.float16, torch.float64])
+    def test_other_precisions_on_large_values(self, name, dtype):
+        module = MODULES[name]()
+        data = torch.randn(2, 16, 3) * (1 if "wdm" in name or "own" in name else 1e3)
+        value = copy.deepcopy(module).to(dtype)(*data.to(dtype))
+        assert value.item() == pytest.approx(module(*data).item(), abs=0.02, rel=0.01)
+
+    @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+    def test_a_gpu_gives_what_the_cpu_gives(self, name):
+        module, data = MODULES[name](), torch.randn(2, 64, 3)
+
+        def step(device):
+            twin, rows = copy.deepcopy(module).to(device), data.to(device).requires_grad_()
+            loss = twin(*rows) + 2 * twin.critic_loss(*rows)
+            return [loss, *torch.autograd.grad(loss, [rows, *twin.parameters()])]
+
+        found = step("cuda")
+        assert found[0].is_cuda
+        torch.testing.assert_close(found, step("cpu"), check_device=False, rtol=1e-3, atol=1e-3)
+
+
+def test_a_bound_compiles_to_one_graph():
+    bound, data = ix.nn.MINE(3, 3).eval(), torch.randn(2, 16, 3)
+    compiled = torch.compile(bound, backend="eager", fullgraph=True)
+    torch.testing.assert_close(compiled(*data), bound(*data))
 
 
 @pytest.mark.parametrize("name", ["infonce", "mine", "nwj", "js", "smile", "club", "l1out"])

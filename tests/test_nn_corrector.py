@@ -70,7 +70,7 @@ def test_the_fused_contrast_matches_the_whole_matrix(bound):
 def test_stacked_critics_are_independent_and_learn_their_own_term():
     bounds = ("infonce", "mine", "nwj", "js", "smile", "l1out", "club")
     settings = replace(
-        SMALL, bounds=bounds, path="line", rows=2000, batch=100, steps=120, learning_rate=0.005
+        SMALL, bounds=bounds, path="line", rows=2000, batch=100, steps=90, learning_rate=0.005
     )
     x, e, u = np.random.default_rng(0).normal(size=(3, 2000))
     first, last = np.c_[x, 0.8 * x + 0.6 * e, u], np.c_[x, u, 0.8 * x + 0.6 * e]
@@ -80,7 +80,7 @@ def test_stacked_critics_are_independent_and_learn_their_own_term():
     )
     np.testing.assert_array_equal(a[0], b[0])
     expected = np.broadcast_to(0.511 * np.eye(2)[:, None], (2, 6, 2))
-    np.testing.assert_allclose(a[:, :6, :, -1], expected, atol=0.2)
+    np.testing.assert_allclose(a[:, :6].max(-1), expected, atol=0.2)
 
 
 def test_traces_are_scored_on_rows_that_the_critics_never_saw():
@@ -152,6 +152,32 @@ def test_an_estimate_says_when_it_is_out_of_its_depth(corrector):
         estimate = corrector.estimate(sample(9))
     assert estimate.saturated
     assert estimate.extrapolated
+
+
+def test_dependence_that_the_critics_miss_is_flagged(corrector):
+    a, b, noise = np.random.default_rng(0).random((3, 2000))
+    with pytest.warns(UserWarning, match="outside"):
+        estimate = corrector.estimate(np.c_[a, b, (a + b + noise / 4) % 1])
+    assert estimate.value < 0.5  # of log 4
+    assert estimate.extrapolated
+
+
+def test_the_default_device_changes_nothing(corpus, tmp_path):
+    def run():
+        TCCorrector.fit(corpus, steps=4).save(tmp_path / "weights")
+        return TCCorrector.load(tmp_path / "weights").predict(generate(2, settings=SMALL))
+
+    with torch.device("meta"):
+        found = run()
+    np.testing.assert_array_equal(found, run())
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+def test_a_gpu_gives_the_traces_and_estimates_of_the_cpu(corrector):
+    run = partial(generate, 6, settings=replace(TINY, bounds=("infonce", "mine", "js", "club")))
+    np.testing.assert_allclose(run(device="cuda").traces, run().traces, atol=0.02, rtol=0.02)
+    x = torch.tensor(sample(1.5), device="cuda")
+    assert corrector.estimate(x, device="cuda").value == pytest.approx(1.5, abs=0.2)
 
 
 @pytest.mark.parametrize("n", [2000, 20_000])

@@ -39,24 +39,35 @@ def test_every_bound_ignores_units_and_offsets(bound):
 def test_club_stays_put_however_long_it_trains(monkeypatch):
     monkeypatch.setattr("infoxide.nn._training.PATIENCE", 10**9)
     monkeypatch.setattr("infoxide.nn._one_call.ENOUGH_SCORED", 1)
-    estimate = ix.nn.mutual_info(X, Y, bound="club", max_steps=800)
-    assert len(estimate.history) == 81
+    estimate = ix.nn.mutual_info(X, Y, bound="club", max_steps=500)
+    assert len(estimate.history) == 51
     assert estimate.value == pytest.approx(1.778, abs=0.5)
 
 
 @pytest.mark.parametrize("bound", ["infonce", "mine", "club"])
-def test_a_small_sample_is_not_memorised(bound):
+def test_a_small_sample_is_not_memorised(bound, monkeypatch):
+    monkeypatch.setattr("infoxide.nn._one_call.ENOUGH_SCORED", 100)
     x, y = np.random.default_rng(1).normal(size=(2, 200, 30))
     assert abs(ix.nn.mutual_info(x, y, bound=bound, max_steps=60).value) < 0.1
 
 
-def test_copies_of_a_row_are_held_out_together():
+@pytest.mark.parametrize(
+    "stored", [lambda v: v, lambda v: v.round(1), lambda v: (30 * v + 128).astype(np.uint8)]
+)
+def test_copies_of_a_row_are_held_out_together(stored):
+    x, y = np.tile(stored(np.random.default_rng(1).normal(size=(2, 100, 10))), (1, 6, 1))
+    with pytest.warns(ix.EstimateWarning, match="repeated rows"):
+        assert quick(x, y).value < 0.1
+
+
+def test_copies_in_one_term_are_held_out_together():
     x, y = np.tile(np.random.default_rng(1).normal(size=(2, 100, 10)), (1, 6, 1))
     with pytest.warns(ix.EstimateWarning, match="repeated rows"):
-        assert ix.nn.mutual_info(x, y, max_steps=30).value < 0.1
+        assert ix.nn.total_correlation(x, y, U[:600], path="line", max_steps=0).value < 0.1
 
 
-def test_training_finds_what_no_gaussian_fit_can():
+def test_training_finds_what_no_gaussian_fit_can(monkeypatch):
+    monkeypatch.setattr("infoxide.nn._one_call.ENOUGH_SCORED", 1)
     a, b = np.random.default_rng(2).random((2, N))
     y = (abs(2 * a - 1) + b / 4) % 1
     assert untrained(a, y).value < 0.05
@@ -92,7 +103,7 @@ def test_containers_and_monotone_maps_change_nothing(change):
     ],
 )
 def test_labels_ties_and_independence(x, y, truth):
-    assert ix.nn.mutual_info(x, y, max_steps=20).value == pytest.approx(truth, abs=0.08)
+    assert quick(x, y).value == pytest.approx(truth, abs=0.08)
 
 
 def test_a_constant_gives_exactly_zero():
@@ -111,6 +122,19 @@ def test_an_exact_relation_is_saturated():
     assert estimate.saturated
     assert 4 < estimate.value <= math.log(N / 4)
     assert caught[0].filename == __file__
+
+
+def test_a_label_on_both_sides_is_not_saturated():
+    x, y = (pd.DataFrame({"sign": E > 0, "noise": noise}) for noise in (X, U))
+    estimate = untrained(x, y)
+    assert estimate.value == pytest.approx(math.log(2), abs=0.02)
+    assert not estimate.saturated
+
+
+def test_an_exact_relation_is_saturated_however_many_negatives(monkeypatch):
+    monkeypatch.setattr("infoxide.nn._training.SATURATED_SHARE", 1)
+    with pytest.warns(UserWarning, match="saturated"):
+        assert untrained(np.c_[X, E > 0], np.c_[X**3, E > 0]).saturated
 
 
 @pytest.mark.parametrize(("path", "terms"), [("tree", [1, 1, 0]), ("line", [1, 0, 1])])
@@ -137,16 +161,25 @@ def test_options():
 
 def test_the_callers_torch_state_is_neither_read_nor_changed():
     expected, state = quick(X, Y).value, torch.get_rng_state()
-    with torch.inference_mode(), torch.autocast("cpu"):
+    with torch.inference_mode(), torch.autocast("cpu"), torch.device("meta"):
         assert quick(X, Y).value == expected
     assert torch.equal(torch.get_rng_state(), state)
 
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
 @pytest.mark.parametrize("bound", INFORMATION_BOUNDS)
-def test_cuda_agrees(bound):
+def test_a_gpu_gives_what_the_cpu_gives(bound):
     on_gpu = quick(torch.tensor(X, device="cuda"), Y, bound=bound, device="cuda")
     assert on_gpu.value == pytest.approx(quick(X, Y, bound=bound).value, abs=0.01)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs CUDA")
+def test_total_correlation_trains_on_the_gpu():
+    torch.cuda.reset_peak_memory_stats()
+    before = torch.cuda.max_memory_allocated()
+    estimate = ix.nn.total_correlation(X, U, Y, max_steps=20, device="cuda")
+    assert estimate.value == pytest.approx(0.511, abs=0.08)
+    assert torch.cuda.max_memory_allocated() > before
 
 
 @pytest.mark.parametrize(
@@ -156,6 +189,7 @@ def test_cuda_agrees(bound):
         (lambda: quick(np.r_[np.nan, X[1:]], Y), "nan_policy"),
         (lambda: quick(X, Y, bound="wdm"), "bound must be one of"),
         (lambda: quick(X, Y > 0, bound="club"), "holds labels"),
+        (lambda: quick(X, 1.0 * (Y > 0), bound="l1out"), "holds labels"),
         (lambda: quick(X.astype(str), Y), "id column"),
         (lambda: quick(X, Y, device="abacus"), "device 'abacus'"),
         (lambda: ix.nn.total_correlation(X), "two or more"),

@@ -39,7 +39,8 @@ def count(name: str, value: object, least: int = 1) -> int:
 def paired_rows(**samples: object) -> None:
     """Require tensors with the same number of rows, two or more."""
     rows = {name: tensor(name, value).shape[:1] for name, value in samples.items()}
-    if len(set(rows.values())) > 1 or min(rows.values()) < (2,):
+    first, *others = rows.values()
+    if not first or first[0] < 2 or any(other != first for other in others):
         found = ", ".join(f"{name} has {n[0] if n else 0}" for name, n in rows.items())
         raise ValueError(
             f"the samples must have the same number of rows, at least 2, but {found}. "

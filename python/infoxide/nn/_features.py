@@ -1,30 +1,22 @@
 """From columns to the float matrices that critics train on."""
 
-from collections.abc import Sequence
-from typing import NamedTuple
-
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .._inputs import Column, Kind, Variable, joint_codes, normal_scores
+from .._inputs import Column, Kind, Variable, normal_scores
 from .._readings import refuse_ids, varying
 
 CLASS_FEATURES = 256  # shared among a variable's label columns
-MIN_FINE_LEVELS = 64
 MAX_AMBIGUOUS = 8  # more integer columns than this are measurements, such as pixels
 
 
-class Features(NamedTuple):
-    values: Tensor  # (n, d), with d = 0 for a constant
-    continuous: bool  # whether some column's values seldom repeat
-
-
-def encode(variable: Variable, rng: np.random.Generator, *, both_readings: bool) -> Features:
+def encode(variable: Variable, rng: np.random.Generator, *, both_readings: bool) -> Tensor:
     """Normal scores for measurements, and a vector for each class of labels.
 
     With `both_readings`, an integer column gets both, and the critic uses whichever helps.
+    A constant has no columns.
     """
     n = len(variable[0])
     columns = varying(variable)
@@ -39,21 +31,7 @@ def encode(variable: Variable, rng: np.random.Generator, *, both_readings: bool)
         scores = normal_scores(measured)
         parts.append(((scores - scores.mean(0)) / scores.std(0)).astype(np.float32))
     values = np.ascontiguousarray(np.hstack([np.empty((n, 0), np.float32), *parts]))
-    return Features(torch.from_numpy(values), not all(map(_repeats, measured)))
-
-
-def copied_rows(columns: Sequence[Column]) -> Tensor | None:
-    """A number for each distinct row, if rows were copied, as resampling does.
-
-    Rows that merely tie look different: there, no one fine measurement decides all the others.
-    """
-    levels = [c.classes if c.kind is Kind.MEASUREMENT else 0 for c in columns]
-    if not MIN_FINE_LEVELS <= max(levels) < len(columns[0]):
-        return None
-    rows = joint_codes(columns)
-    if 0.95 * rows.classes > max(levels):
-        return None
-    return torch.from_numpy(rows.codes.astype(np.int64))
+    return torch.from_numpy(values)
 
 
 def _repeats(column: Column) -> bool:

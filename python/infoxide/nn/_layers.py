@@ -6,6 +6,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from . import _checks
+
 
 class Dense(nn.Module):
     """A linear layer that draws its weights from `generator`, or from torch's global one if None.
@@ -70,35 +72,34 @@ class Standardize(nn.Module):
     MEMORY = 100  # batches
 
     mean: Tensor
-    variance: Tensor
+    deviation: Tensor  # not the variance, which overflows in a module of half precision
     batches: Tensor
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.register_buffer("mean", torch.zeros(width))
-        self.register_buffer("variance", torch.ones(width))
+        self.register_buffer("deviation", torch.ones(width))
         self.register_buffer("batches", torch.zeros((), dtype=torch.long))
 
     def forward(self, x: Tensor) -> Tensor:
         if not self.training:
-            return (x - self.mean) / _deviation(self.variance)
-        variance, mean = torch.var_mean(x, dim=0, correction=0)
+            return (x - self.mean) / _positive(self.deviation)
+        variance, mean = torch.var_mean(_checks.floats("x", x), dim=0, correction=0)
         self._update(mean.detach(), variance.detach())
-        spread, running = _deviation(variance), _deviation(self.variance)
-        return (x - mean) / spread * (spread.detach() / running) + (
-            mean.detach() - self.mean
-        ) / running
+        spread, running = _positive(variance).sqrt(), _positive(self.deviation)
+        centred = (x - mean) * (spread.detach() / spread) + (mean.detach() - self.mean)
+        return (centred / running).to(x.dtype)
 
     def _update(self, mean: Tensor, variance: Tensor) -> None:
         self.batches += 1
         weight = self.batches.clamp(max=self.MEMORY).to(mean.dtype).reciprocal()
-        between = (1 - weight) * (mean - self.mean) * (mean - self.mean)
+        past_mean, past_deviation = self.mean.to(mean.dtype), self.deviation.to(mean.dtype)
+        between = (1 - weight) * (mean - past_mean) * (mean - past_mean)
+        pooled = past_deviation.square().lerp(variance + between, weight)
         usable = variance.isfinite()  # one overflowed batch must not spoil all later ones
-        self.variance.copy_(
-            self.variance.lerp(variance + between, weight).where(usable, self.variance)
-        )
-        self.mean.copy_(self.mean.lerp(mean, weight).where(usable, self.mean))
+        self.deviation.copy_(pooled.sqrt().where(usable, past_deviation))
+        self.mean.copy_(past_mean.lerp(mean, weight).where(usable, past_mean))
 
 
-def _deviation(variance: Tensor) -> Tensor:
-    return variance.where(variance > 0, 1).sqrt()
+def _positive(spread: Tensor) -> Tensor:
+    return spread.where(spread > 0, 1)

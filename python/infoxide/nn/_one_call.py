@@ -9,12 +9,12 @@ from torch import Tensor
 
 from .._estimators.repeats import repeated_row_warnings
 from .._inputs import (
-    Column,
     NanPolicy,
     Options,
     Seed,
     Variable,
     complete_rows,
+    joint_codes,
     read_options,
     read_paired,
 )
@@ -24,9 +24,9 @@ from .._solve import warn
 from . import _checks
 from ._bounds import INFORMATION_BOUNDS, Bound, ConditionalBound
 from ._estimate import Estimate
-from ._features import Features, copied_rows, encode
+from ._features import encode
 from ._total_correlation import Split, decompose
-from ._training import Outcome, Rows, gradients_on, seeded, train_and_score
+from ._training import Outcome, Rows, default_torch_state, seeded, train_and_score
 
 MIN_ROWS = 128
 MAX_HELD_OUT = 16_384  # scoring takes time quadratic in these
@@ -144,32 +144,29 @@ def _estimate(
     max_steps, target = _checks.count("max_steps", max_steps, 0), _checks.device(device)
     variables = complete_rows(variables, options.omit_missing)
     _check(variables, bound)
-    columns = [column for variable in variables for column in variable]
-    if changing := varying(tuple(columns)):
-        warn(*repeated_row_warnings([changing]))
     rng = options.generator("neural")
     generator = seeded(rng)
-    with gradients_on(), bar("training", unit=" steps") as progress:
+    with default_torch_state(), bar("training", unit=" steps") as progress:
         both_readings = not issubclass(bound, ConditionalBound)
         features = [encode(variable, rng, both_readings=both_readings) for variable in variables]
-        folds = list(_folds(columns, generator))
+        order = torch.randperm(len(features[0]), generator=generator)
 
         def term(split: Split) -> Outcome:
-            x, y = (_join([features[i] for i in side]) for side in split)
-            if 0 in (x.values.shape[1], y.values.shape[1]):
-                return Outcome(np.zeros(PARTS * len(folds)), [0.0], saturated=False)
+            rows = Rows(*(torch.cat([features[i] for i in side], 1) for side in split))
+            if 0 in (rows.x.shape[1], rows.y.shape[1]):
+                return Outcome(np.zeros(PARTS * len([*_folds(order)])), [0.0], saturated=False)
+            columns = tuple(column for side in split for i in side for column in variables[i])
             outcomes = [
                 train_and_score(
                     bound,
-                    *map(Rows(x.values, y.values).at, fold),
-                    continuous=x.continuous and y.continuous,
+                    *map(rows.at, fold),
                     parts=PARTS,
                     max_steps=max_steps,
                     generator=generator,
                     device=target,
                     on_steps=progress.update,
                 )
-                for fold in folds
+                for fold in _folds(_copies_together(order, varying(columns)))
             ]
             parts = np.concatenate([outcome.parts for outcome in outcomes])
             return Outcome(parts, outcomes[0].history, any(o.saturated for o in outcomes))
@@ -183,28 +180,27 @@ def _check(variables: Sequence[Variable], bound: type[Bound]) -> None:
             f"a neural estimate needs at least {MIN_ROWS} complete rows; got {n}. "
             "Use ix.mutual_info or ix.total_correlation."
         )
-    labelled = [
-        column.name for variable in variables[1:] for column in variable if column.is_labels
-    ]
-    if labelled and issubclass(bound, ConditionalBound):
-        raise ValueError(
-            f"{bound.__name__} fits a Gaussian to {labelled[0]}, which holds labels; "
-            'put the labels first, or use bound="infonce"'
-        )
+    if issubclass(bound, ConditionalBound):
+        for column in (column for variable in variables[1:] for column in varying(variable)):
+            if column.is_labels or column.classes == 2:
+                raise ValueError(
+                    f"{bound.__name__} fits a Gaussian to {column.name}, which holds labels; "
+                    'put the labels first, or use bound="infonce"'
+                )
 
 
-def _join(side: list[Features]) -> Features:
-    return Features(torch.cat([f.values for f in side], 1), any(f.continuous for f in side))
+def _copies_together(order: Tensor, columns: Variable) -> Tensor:
+    """Make neighbours of rows that look copied, or the critic would train on held-out rows."""
+    [warnings] = repeated_row_warnings([columns])
+    if not warnings:
+        return order
+    warn(warnings)
+    return order[torch.from_numpy(joint_codes(columns).codes.astype(np.int64))].argsort(stable=True)
 
 
-def _folds(
-    columns: list[Column], generator: torch.Generator
-) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
+def _folds(order: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor]]:
     """The positions of the training, validation and held-out rows."""
-    n, copies = len(columns[0]), copied_rows(columns)
-    order = torch.randperm(n, generator=generator)
-    if copies is not None:  # keep them together, or the critic would have seen held-out rows
-        order = order[copies].argsort(stable=True)
+    n = len(order)
     held, checked = min(n // 4, MAX_HELD_OUT), min(n // 8, MAX_VALIDATION)
     for start in range(0, min(4 * held, ENOUGH_SCORED), held):
         rows = order.roll(-start)

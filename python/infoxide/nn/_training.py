@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
@@ -47,13 +47,15 @@ class Outcome:
 
 
 @contextmanager
-def gradients_on() -> Iterator[None]:
-    """Train in single precision, whatever mode the caller is in."""
+def default_torch_state() -> Iterator[None]:
+    """Undo the caller's modes: no gradients, autocast, and another default device."""
     with (
         torch.inference_mode(False),
         torch.enable_grad(),
         torch.autocast("cpu", enabled=False),
         torch.autocast("cuda", enabled=False),
+        # Only where needed, since this context slows every operation.
+        nullcontext() if torch.empty(0).is_cpu else torch.device("cpu"),
     ):
         yield
 
@@ -68,14 +70,12 @@ def train_and_score(
     validation: Rows,
     held_out: Rows,
     *,
-    continuous: bool,
     parts: int,
     max_steps: int,
     generator: torch.Generator,
     device: torch.device,
     on_steps: Callable[[int], object],
 ) -> Outcome:
-    """An exact linear relation saturates only if both sides are `continuous`."""
     x_dim, y_dim = train.x.shape[1], train.y.shape[1]
     make = GaussianCritic if issubclass(kind, ConditionalBound) else SeparableCritic
     critic = make(x_dim, y_dim, standardize=False, generator=generator)
@@ -85,7 +85,7 @@ def train_and_score(
         bound.to(device), train.to(device), validation.to(device), max_steps, generator, on_steps
     )
     values, share = _score(bound, held_out.to(device), parts)
-    return Outcome(values, history, (continuous and unresolved) or share > SATURATED_SHARE)
+    return Outcome(values, history, unresolved or share > SATURATED_SHARE)
 
 
 def _train(

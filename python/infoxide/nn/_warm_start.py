@@ -35,7 +35,10 @@ def warm_start(bound: Bound, x: Tensor, y: Tensor) -> bool:
     else:
         assert isinstance(critic, GaussianCritic)
         _start_gaussian(critic, pairs, y - pairs.y_mean)
-    return bool((1 - pairs.rho.square()).min() < 2 * math.exp(MIN_LOG_VARIANCE))
+    exact = 1 - pairs.rho.square() < 2 * math.exp(MIN_LOG_VARIANCE)
+    # A label that both sides share is exact too, but it has few values and so finite information.
+    shared = (x.double() @ pairs.x_axes[:, exact].double()).sum(1)
+    return 5 * len(shared.round(decimals=4).unique()) > len(x)
 
 
 def _start_separable(critic: SeparableCritic, pairs: Canonical, offset: float) -> None:

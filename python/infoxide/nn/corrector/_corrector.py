@@ -15,12 +15,12 @@ from ..._progress import bar
 from ..._solve import warn
 from .. import _checks
 from .._estimate import Estimate
-from .._training import gradients_on, seeded
+from .._training import default_torch_state, seeded
 from . import _files
 from ._corpus import TraceCorpus, final_values
 from ._domain import Domain
 from ._network import LOSSES, Network
-from ._samples import is_saturated, read_scores
+from ._samples import holds_more, is_saturated, read_scores
 from ._traces import TraceSettings, bound_names, record_traces
 
 PRETRAINED = "pretrained.safetensors"
@@ -28,8 +28,8 @@ _MIN_PROBLEMS = 20
 _WARNINGS = {
     "saturated": "the corrector is saturated: x holds a near-exact relation, or as much total "
     "correlation as its corpus did, so the truth may be far higher",
-    "extrapolated": "the traces of x lie outside what this corrector was trained on, so its value "
-    "may be far off. Use ix.total_correlation, or fit a corrector on a family like your data.",
+    "extrapolated": "x lies outside what this corrector was trained on, so its value may be far "
+    "off. Use ix.total_correlation, or fit a corrector on a family like your data.",
 }
 
 
@@ -43,7 +43,8 @@ class CorrectedEstimate(Estimate):
     Attributes
     ----------
     extrapolated : bool
-        Whether the traces lie outside what the corrector was trained on.
+        Whether the sample lies outside what the corrector was trained on: its traces are unlike the
+        corpus's, or nearest neighbours find dependence that the critics missed.
     runs : ndarray
         The corrected value of each run.
     """
@@ -134,7 +135,7 @@ class TCCorrector:
         )
         criterion, steps = _checks.choice("loss", loss, LOSSES), _checks.count("steps", steps, 4)
         generator = seeded(read_options(rng=rng).generator("fit"))
-        with gradients_on():
+        with default_torch_state():
             self = cls(replace(corpus.settings, bounds=chosen), scope, generator)
             traces, sizes = self._inputs(self._traces_of(corpus), corpus.sample_size)
             tc = torch.tensor(corpus.tc, dtype=torch.float32)
@@ -196,7 +197,9 @@ class TCCorrector:
             terms=dict(
                 zip(settings.splits, (final_values(traces[0, 0]) / unit).tolist(), strict=True)
             ),
-            extrapolated=bool(np.median(distances) > 1),
+            extrapolated=bool(
+                np.median(distances) > 1 or holds_more(scores, values.mean(), options)
+            ),
             runs=values / unit,
         )
         warn(text for flag, text in _WARNINGS.items() if getattr(result, flag))
@@ -214,8 +217,9 @@ class TCCorrector:
         arrays, description = _files.read(path, "corrector")
         stored = TraceSettings.from_file(path, description["settings"])
         _check_settings(str(path), stored, settings or stored)
-        self = cls(stored, _Scope(**description["scope"]), torch.Generator())
-        self._modules.load_state_dict({name: torch.tensor(a) for name, a in arrays.items()})
+        with default_torch_state():
+            self = cls(stored, _Scope(**description["scope"]), torch.Generator())
+            self._modules.load_state_dict({name: torch.tensor(a) for name, a in arrays.items()})
         return self
 
     def _traces_of(self, corpus: TraceCorpus) -> NDArray[np.float32]:
@@ -234,8 +238,8 @@ class TCCorrector:
         self, traces: NDArray[Any], sample_size: NDArray[Any]
     ) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
         """Each problem's corrected value, and its distance from the training problems."""
-        inputs, sizes = self._inputs(traces, sample_size)
-        with gradients_on(), torch.no_grad():
+        with default_torch_state(), torch.no_grad():
+            inputs, sizes = self._inputs(traces, sample_size)
             values, distances = self._network(inputs, sizes), self._domain(inputs)
         return values.double().numpy(), distances.double().numpy()
 

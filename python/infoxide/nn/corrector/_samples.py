@@ -4,14 +4,17 @@ from typing import Any
 
 import numpy as np
 
+from ..._estimators import KNN, Answer
 from ..._estimators.repeats import repeated_row_warnings
-from ..._inputs import complete_rows, normal_scores, read_paired
-from ..._solve import warn
+from ..._inputs import Options, complete_rows, normal_scores, read_paired
+from ..._solve import solve, warn
 from .._total_correlation import Split
 from ._families import Matrix, gaussian_tc
 from ._traces import TraceSettings
 
 MAX_TIED = 0.1  # the share of a column that one value may hold
+_MISSED = 0.3  # nats; well above what noise adds to a neighbour estimate from 2,000 rows
+_NEIGHBOR_ROWS = 20_000
 _ALTERNATIVE = "use ix.total_correlation or ix.nn.total_correlation"
 
 
@@ -54,8 +57,21 @@ def is_saturated(scores: Matrix) -> bool:
     return bool(np.log(np.linalg.inv(correlation).diagonal().max()) / 2 > 4)
 
 
+def holds_more(scores: Matrix, value: float, options: Options) -> bool:
+    """Whether nearest neighbours find clearly more total correlation than `value`.
+
+    Dependence that the small critics miss leaves the traces of a weaker, ordinary problem, so the
+    traces alone cannot show it. Neighbours read low if anything, and assume no shape.
+    """
+    rows = options.generator("neighbors").permutation(len(scores))[:_NEIGHBOR_ROWS]
+    (columns,) = read_paired({"x": scores[rows]}, apart="x")
+    [answer] = solve([[*((column,) for column in columns), ()]], KNN(), options)
+    return isinstance(answer, Answer) and answer.value > value + _MISSED
+
+
 def gaussian_terms(scores: Matrix, splits: list[Split]) -> list[float]:
-    correlation = np.atleast_2d(np.corrcoef(scores.T))
+    # The ridge keeps the terms finite where two columns have the same ranks.
+    correlation = np.corrcoef(scores.T) + 1e-12 * np.eye(scores.shape[1])
 
     def tc(at: tuple[int, ...]) -> float:
         return gaussian_tc(correlation[np.ix_(at, at)])

@@ -14,7 +14,7 @@ from torch import Tensor
 from .. import _checks
 from .._bounds import INFORMATION_BOUNDS, Bound
 from .._total_correlation import Split, decompose
-from .._training import gradients_on, seeded
+from .._training import default_torch_state, seeded
 from ._stacks import stacked_bound
 
 # A trace that ran away is recorded as this, with its sign.
@@ -106,7 +106,7 @@ def record_traces(
     `on_points` is told how many more points of a problem's traces are done.
     """
     generator = seeded(rng)
-    with gradients_on():
+    with default_torch_state():
         data = torch.tensor(samples, dtype=torch.float32, device=device).transpose(0, 1)
         traces = data.new_empty(len(samples), *settings.shape)
         for terms in _terms_by_shape(settings.splits):
