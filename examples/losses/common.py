@@ -13,10 +13,11 @@ from torch import nn
 def options(description):
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--quick", action="store_true", help="one seed, and less training")
+    parser.add_argument("--seed", type=int, default=100, help="the first of five seeds (100)")
     parser.add_argument("--output", type=Path, default="figures", help="folder (figures)")
     chosen = parser.parse_args()
-    chosen.seeds = range(1 if chosen.quick else 5)
-    chosen.effort = 0.25 if chosen.quick else 1.0
+    chosen.seeds = range(chosen.seed, chosen.seed + (1 if chosen.quick else 5))
+    chosen.effort = 0.1 if chosen.quick else 1.0
     return chosen
 
 

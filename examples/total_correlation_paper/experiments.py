@@ -1,7 +1,7 @@
 """The experiments. Each returns plain lists and dicts."""
 
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 
@@ -9,7 +9,7 @@ import numpy as np
 from scipy import stats
 
 import infoxide as ix
-from infoxide.nn.corrector import TCCorrector, gaussian_family, random_correlation
+from infoxide.nn.corrector import TCCorrector, TraceSettings, gaussian_family, random_correlation
 
 BOUNDS = ("infonce", "mine", "nwj", "club")
 LOSSES = ("mse", "l1")
@@ -19,20 +19,42 @@ PAIRS = list(combinations(BOUNDS, 2))
 DISTRIBUTIONS = 5  # at each level, in the study of variance
 
 
-def run(generate, problems, repeats, executor):
-    corpus = generate(problems, rng=1)  # the shipped corrector was fitted on seed 0
-    each = max(problems // 200, 2)
-    repeated = generate(
-        len(LEVELS) * DISTRIBUTIONS * each, family=fixed_distributions, max_rows=2000, rng=2
-    )
+@dataclass(frozen=True)
+class Size:
+    """How much work the experiments do."""
+
+    problems: int
+    repeats: int  # fits of each corrector
+    settings: TraceSettings | None = None  # None is the paper's
+    max_rows: int = 64_000
+    fit_steps: int = 2000
+    sample_rows: int = 5000
+    critic_steps: int = 3000
+
+
+TINY = TraceSettings(steps=6, points=6, rows=128, batch=32)
+QUICK = Size(100, 1, TINY, max_rows=256, fit_steps=4, sample_rows=256, critic_steps=0)
+
+
+def run(generate, size, executor):
+    generate = partial(generate, settings=size.settings)
+    corpus = generate(size.problems, max_rows=size.max_rows, rng=1)  # the shipped one saw seed 0
+    count = len(LEVELS) * DISTRIBUTIONS * max(size.problems // 200, 2)
+    repeated = generate(count, family=fixed_distributions, max_rows=corpus.settings.rows, rng=2)
+    fit = partial(TCCorrector.fit, steps=size.fit_steps)
+    # The shipped corrector reads only traces of the paper's settings.
+    shipped = TCCorrector.pretrained() if size.settings is None else fit(corpus, bounds="infonce")
+    compare = partial(compare_inputs, fit, corpus, size.repeats, executor)
     return {
         "share": error_against_share(corpus),
-        "inputs": compare_inputs(corpus, [*SINGLES, *PAIRS, BOUNDS], repeats, executor, False),
-        "extrapolation": compare_inputs(corpus, [*SINGLES, BOUNDS], repeats, executor, True),
-        "levels": bias_and_variance(corpus, repeated, executor),
-        "unseen": unseen_errors(corpus),
-        "samples": sample_errors(problems // 40, executor),
-        "families": compare_estimators(executor),
+        "inputs": compare([*SINGLES, *PAIRS, BOUNDS], extrapolate=False),
+        "extrapolation": compare([*SINGLES, BOUNDS], extrapolate=True),
+        "levels": bias_and_variance(fit, shipped, corpus, repeated, executor),
+        "unseen": unseen_errors(shipped, corpus),
+        "samples": sample_errors(shipped, size.problems // 40, executor),
+        "families": list(
+            executor.map(partial(estimates, shipped, size.critic_steps), samples(size.sample_rows))
+        ),
     }
 
 
@@ -55,10 +77,10 @@ def error_against_share(corpus):
     return result
 
 
-def compare_inputs(corpus, inputs, repeats, executor, extrapolate):
+def compare_inputs(fit, corpus, repeats, executor, inputs, extrapolate):
     """Test errors on a random 7:3 split, or above TC 6 after training below TC 5."""
     designs = [(bounds, False) for bounds in inputs] + [(BOUNDS, True)]
-    error = partial(_test_error, corpus, extrapolate)
+    error = partial(_test_error, fit, corpus, extrapolate)
     pending = {
         loss: {
             _name(*design): [executor.submit(error, *design, loss, seed) for seed in range(repeats)]
@@ -74,18 +96,11 @@ def compare_inputs(corpus, inputs, repeats, executor, extrapolate):
     return {**result, "raw": {bound: _mae(test.raw(bound), test.tc) for bound in BOUNDS}}
 
 
-def _test_error(corpus, extrapolate, bounds, per_term, loss, seed):
+def _test_error(fit, corpus, extrapolate, bounds, per_term, loss, seed):
     train = np.random.default_rng(seed).permutation(len(corpus)) < 0.7 * len(corpus)
     train, test = (corpus.tc < 5, corpus.tc > 6) if extrapolate else (train, ~train)
-    return _mae(
-        _correct(corpus[train], corpus[test], bounds, per_term, loss, seed), corpus.tc[test]
-    )
-
-
-def _correct(train, test, bounds, per_term=False, loss="l1", seed=0):
-    return TCCorrector.fit(train, bounds=bounds, per_term=per_term, loss=loss, rng=seed).predict(
-        test
-    )
+    corrector = fit(corpus[train], bounds=bounds, per_term=per_term, loss=loss, rng=seed)
+    return _mae(corrector.predict(corpus[test]), corpus.tc[test])
 
 
 def _name(bounds, per_term):
@@ -103,16 +118,16 @@ def fixed_distributions(tc, n, width, rng):
     return rng.multivariate_normal(np.zeros(width), matrix, n)
 
 
-def bias_and_variance(corpus, repeated, executor):
+def bias_and_variance(fit, shipped, corpus, repeated, executor):
     """Fresh samples of fixed distributions: the mean's error, and the spread, at each level."""
     group = (repeated.tc * DISTRIBUTIONS).astype(int)
     repeated = replace(repeated, tc=np.ceil(repeated.tc))
     values = {f"raw {bound}": repeated.raw(bound) for bound in BOUNDS}
-    for bound, value in zip(
-        BOUNDS, executor.map(partial(_correct, corpus, repeated), BOUNDS), strict=True
-    ):
-        values[f"corrected {bound}"] = value
-    values["the shipped corrector"] = TCCorrector.pretrained().predict(repeated)
+    fits = {bound: executor.submit(fit, corpus, bounds=bound, per_term=False) for bound in BOUNDS}
+    values |= {
+        f"corrected {bound}": each.result().predict(repeated) for bound, each in fits.items()
+    }
+    values["the shipped corrector"] = shipped.predict(repeated)
 
     def by_level(statistic, errors):
         each = [statistic(errors[group == g]) for g in range(len(LEVELS) * DISTRIBUTIONS)]
@@ -127,27 +142,27 @@ def bias_and_variance(corpus, repeated, executor):
     }
 
 
-def unseen_errors(unseen):
+def unseen_errors(corrector, unseen):
     """One run on each new covariance."""
     values = {f"raw {bound}": unseen.raw(bound) for bound in BOUNDS}
-    values["corrector"] = TCCorrector.pretrained().predict(unseen)
+    values["corrector"] = corrector.predict(unseen)
     values["Gaussian plug-in"] = unseen.gaussian_terms.sum(1)
     return _means_apart({k: abs(v - unseen.tc) for k, v in values.items()}, unseen.saturated)
 
 
-def sample_errors(count, executor):
+def sample_errors(corrector, count, executor):
     """The whole of `estimate`, on new covariances with cubed margins."""
-    rows = list(executor.map(partial(_sample_error, count), range(count)))
+    rows = list(executor.map(partial(_sample_error, corrector, count), range(count)))
     columns = {name: np.array([row[name] for row in rows]) for name in rows[0]}
     saturated = columns.pop("saturated")
     return _means_apart(columns, saturated)
 
 
-def _sample_error(count, index):
-    tc, n = 10 * (index + 0.5) / count, (2000, 20_000)[index % 2]
+def _sample_error(corrector, count, index):
+    tc, n = 10 * (index + 0.5) / count, corrector.settings.rows * (1, 10)[index % 2]
     x = gaussian_family(tc, n, 4, np.random.default_rng(index)) ** 3
     with warnings.catch_warnings(action="ignore"):
-        result = TCCorrector.pretrained().estimate(x)
+        result = corrector.estimate(x)
     return {
         "raw infonce": abs(sum(result.terms.values()) - tc),
         "corrector": abs(result.value - tc),
@@ -166,7 +181,7 @@ def _means_apart(columns, saturated):
     ]
 
 
-def samples(n=5000):
+def samples(n):
     """Yield a name, four columns, and their total correlation."""
     rng = np.random.default_rng(0)
     for tc in (1, 4, 7):
@@ -187,14 +202,11 @@ def samples(n=5000):
     yield "a noisy sum modulo 1", np.c_[a, b[:, 0], total], np.log(4)
 
 
-def compare_estimators(executor):
-    return list(executor.map(_estimates, samples()))
-
-
-def _estimates(sample):
+def estimates(corrector, critic_steps, sample):
+    """The corrector beside the other estimators, on one of `samples`."""
     name, x, truth = sample
     with warnings.catch_warnings(action="ignore"):
-        result = TCCorrector.pretrained().estimate(x)
+        result = corrector.estimate(x)
         return {
             "data": name,
             "truth": float(truth),
@@ -203,5 +215,5 @@ def _estimates(sample):
             "flags": ", ".join(f for f in ("saturated", "extrapolated") if getattr(result, f)),
             "gaussian": ix.total_correlation(x, method="gaussian"),
             "knn": ix.total_correlation(x, method="knn"),
-            "ix.nn.total_correlation": ix.nn.total_correlation(x).value,
+            "ix.nn.total_correlation": ix.nn.total_correlation(x, max_steps=critic_steps).value,
         }

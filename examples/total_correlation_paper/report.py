@@ -24,8 +24,8 @@ def print_tables(results):
         _table(f"Mean absolute error of correctors, {title}", rows)
         _table("Raw bounds on those problems", [errors["raw"]])
     _table("Mean absolute error on unseen covariances, from one run", results["unseen"])
-    _table("The same for `estimate`, on cubed samples of 2,000 or 20,000 rows", results["samples"])
-    _table("Other families, 5,000 rows", results["families"])
+    _table("The same for `estimate`, on samples with cubed margins", results["samples"])
+    _table("Other families", results["families"])
 
 
 def _table(title, rows):

@@ -5,6 +5,7 @@ docs/corrector.md discusses the results. Run it again to resume the corpora afte
 
 import argparse
 import json
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
@@ -20,12 +21,16 @@ def main():
     add_corpus_options(parser)
     parser.add_argument("--repeats", type=int, default=3, help="fits of each corrector (3)")
     parser.add_argument("--output", type=Path, default="figures", help="folder (figures)")
+    parser.add_argument("--quick", action="store_true", help="every step, too small to mean much")
     options = parser.parse_args()
     if options.problems < 200 or options.repeats < 1:
         parser.error("--problems must be at least 200, and --repeats at least 1")
     options.output.mkdir(parents=True, exist_ok=True)
+    size = (
+        experiments.QUICK if options.quick else experiments.Size(options.problems, options.repeats)
+    )
 
-    with processes(options.jobs) as executor:
+    with ThreadPoolExecutor(1) if options.quick else processes(options.jobs) as executor:
         generate = partial(
             ix.nn.TraceCorpus.generate,
             shard_size=options.shard_size,
@@ -33,7 +38,7 @@ def main():
             device=options.device,
             executor=executor,
         )
-        results = experiments.run(generate, options.problems, options.repeats, executor)
+        results = experiments.run(generate, size, executor)
 
     (options.output / "results.json").write_text(json.dumps(results))
     report.print_tables(results)
