@@ -1,20 +1,31 @@
 """Many mutual informations in one call, which prepares each column once."""
 
-from collections.abc import Iterable, Sequence
-from itertools import combinations_with_replacement, islice
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._estimators import Answer, Method
-from ._inputs import NanPolicy, Options, Seed, Variable, as_frame, read_options, read_paired
+from ._inputs import (
+    Column,
+    NanPolicy,
+    Options,
+    Seed,
+    Variable,
+    as_frame,
+    read_options,
+    read_paired,
+)
 from ._methods import read_method
-from ._solve import Question, solve, warn
+from ._questions import Questions, against
+from ._significance import Null, Plan, Significance, pvalues, read_test
+from ._solve import Question, warn
+from ._tasks import VALUES_PER_TASK, Executor, check_executor
 
-#: Questions are solved in rounds of about this many rows, which bounds memory.
-_ROWS_PER_ROUND = 1 << 24
-_MOST_PER_ROUND = 4096
+#: A matrix is worked through in square tiles, each of whose columns serves many pairs.
+_NARROWEST_TILE, _WIDEST_TILE, _FEWEST_TILES_ACROSS = 4, 64, 8
 
 
 def mutual_info_scores(
@@ -23,9 +34,13 @@ def mutual_info_scores(
     *,
     given: Any = None,
     method: str | Method = "auto",
+    pvalue: bool = False,
+    null: Null = None,
+    n_resamples: int = 999,
     base: float | None = None,
     nan_policy: NanPolicy = "raise",
     rng: Seed = 0,
+    executor: Executor = None,
 ) -> Any:
     """Estimate the mutual information between each column of X and y.
 
@@ -35,6 +50,12 @@ def mutual_info_scores(
         One column for each score.
     y, given, method, base, nan_policy, rng
         As in `mutual_info`. Missing values are omitted for each column separately.
+    pvalue : bool
+        Whether to test each column too, and return a `Significance`.
+    null, n_resamples
+        As in `independence_test`. A test stops early once its p-value is clearly large.
+    executor : concurrent.futures.Executor, optional
+        Spreads the work over processes or machines, with the same result.
 
     Returns
     -------
@@ -51,12 +72,14 @@ def mutual_info_scores(
     2
     """
     options = read_options(base=base, nan_policy=nan_policy, rng=rng)
-    method = read_method(method, "mutual_info")
+    estimator = read_method(method, "mutual_info")
+    plan = read_test(pvalue, method, null, n_resamples, options)
+    check_executor(executor)
     columns, y, given = read_paired({"X": X, "y": y, "given": given}, apart="X")
     columns, y, given = _without_shared_gaps(columns, [y, given], options)
-    questions = (((column,), y, given) for column in columns)
-    answers = solve_in_rounds(questions, len(columns), len(y[0]), method, options)
-    return _label_scores(report_all(answers, options), X)
+    questions = Questions(partial(against, y, given), columns, len(columns), len(y[0]))
+    estimates = report_all(questions.solve(estimator, options, executor), options)
+    return conclude(estimates, questions, plan, executor, partial(_label_scores, X=X))
 
 
 def mutual_info_matrix(
@@ -64,9 +87,13 @@ def mutual_info_matrix(
     *,
     given: Any = None,
     method: str | Method = "auto",
+    pvalue: bool = False,
+    null: Null = None,
+    n_resamples: int = 999,
     base: float | None = None,
     nan_policy: NanPolicy = "raise",
     rng: Seed = 0,
+    executor: Executor = None,
 ) -> Any:
     """Estimate the mutual information between every pair of columns.
 
@@ -75,6 +102,8 @@ def mutual_info_matrix(
     X : array_like, DataFrame or tensor
     given, method, base, nan_policy, rng
         As in `mutual_info`. Missing values are omitted for each pair separately.
+    pvalue, null, n_resamples, executor
+        As in `mutual_info_scores`. The diagonal is not tested.
 
     Returns
     -------
@@ -90,20 +119,63 @@ def mutual_info_matrix(
     (3, 3)
     """
     options = read_options(base=base, nan_policy=nan_policy, rng=rng)
-    method = read_method(method, "mutual_info")
+    estimator = read_method(method, "mutual_info")
+    plan = read_test(pvalue, method, null, n_resamples, options)
+    check_executor(executor)
     columns, given = read_paired({"X": X, "given": given}, apart="X")
     columns, given = _without_shared_gaps(columns, [given], options)
-    if not given and (matrix := method.matrix(columns, options)) is not None:
+    matrix = None if given else estimator.matrix(columns, options)
+    if matrix is not None and plan is None:
         return _label_matrix(matrix / options.nats_per_unit, X)
-    matrix = np.empty((len(columns), len(columns)))
-    upper = np.triu_indices(len(columns))
-    questions = (((a,), (b,), given) for a, b in combinations_with_replacement(columns, 2))
-    answers = solve_in_rounds(questions, len(upper[0]), len(columns[0]), method, options)
-    for index in np.flatnonzero(upper[0] == upper[1]):
-        if isinstance(answer := answers[index], Answer):
-            answers[index] = Answer(answer.value)  # a column determines itself: no need to say so
-    matrix[upper] = matrix.T[upper] = report_all(answers, options)
-    return _label_matrix(matrix, X)
+    questions, upper = _pairs(columns, given)
+    diagonal = upper[0] == upper[1]
+    if matrix is not None:
+        estimates = matrix[upper] / options.nats_per_unit
+    else:
+        answers = questions.solve(estimator, options, executor)
+        for index in np.flatnonzero(diagonal):
+            if isinstance(answer := answers[index], Answer):
+                answers[index] = Answer(answer.value)  # no need to say that it determines itself
+        estimates = report_all(answers, options)
+
+    def arrange(values: NDArray[np.float64]) -> Any:
+        square = np.empty((len(columns), len(columns)))
+        square[upper] = square.T[upper] = values
+        return _label_matrix(square, X)
+
+    return conclude(estimates, questions, plan, executor, arrange, ~diagonal)
+
+
+def _pairs(columns: Variable, given: Variable) -> tuple[Questions, tuple[NDArray[np.intp], ...]]:
+    """The questions of a matrix's upper triangle, tile by tile, and their places in it."""
+    n = len(columns[0])
+    side = min(max(VALUES_PER_TASK // max(4 * n, 1), _NARROWEST_TILE), _WIDEST_TILE)
+    side = min(side, max(len(columns) // _FEWEST_TILES_ACROSS, 1))
+    first, second = np.triu_indices(len(columns))
+    order = np.lexsort((second // side, first // side))
+    upper = first[order], second[order]
+    held = np.fromiter(columns, object)
+    keys = list(zip(held[upper[0]], held[upper[1]], strict=True))
+    return Questions(partial(_between, given), keys, len(keys), n, side**2), upper
+
+
+def _between(given: Variable, pair: tuple[Column, Column]) -> Question:
+    return pair[:1], pair[1:], given
+
+
+def conclude(
+    estimates: NDArray[np.float64],
+    questions: Questions,
+    plan: Plan | None,
+    executor: Executor,
+    arrange: Callable[[NDArray[np.float64]], Any],
+    testable: NDArray[np.bool_] | bool = True,
+) -> Any:
+    """A batch call's result: the estimates as the caller wants them, with any p-values."""
+    if plan is None:
+        return arrange(estimates)
+    found = pvalues(questions, ~np.isnan(estimates) & testable, plan, executor)
+    return Significance(*map(arrange, (estimates, *found)))
 
 
 def _without_shared_gaps(
@@ -115,23 +187,6 @@ def _without_shared_gaps(
         return [columns, *shared]
     kept = ~np.logical_or.reduce(gaps)
     return [tuple(column.take(kept) for column in variable) for variable in (columns, *shared)]
-
-
-def solve_in_rounds(
-    questions: Iterable[Question], count: int, rows: int, method: Method, options: Options
-) -> list[Answer | ValueError]:
-    size = min(max(_ROWS_PER_ROUND // max(rows, 1), 1), _MOST_PER_ROUND)
-    if count <= size:
-        return list(solve(questions, method, options))
-    from ._progress import bar
-
-    answers: list[Answer | ValueError] = []
-    remaining = iter(questions)
-    with bar("mutual information", count) as progress:
-        while part := list(islice(remaining, size)):
-            answers += solve(part, method, options)
-            progress.update(len(part))
-    return answers
 
 
 def report_all(answers: Sequence[Answer | ValueError], options: Options) -> NDArray[np.float64]:

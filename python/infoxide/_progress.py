@@ -1,13 +1,29 @@
 """Progress bars for long calls. They show on a terminal only, and vanish when done."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 from tqdm import tqdm
 
+_HIDDEN = ContextVar("hidden", default=False)
+
+
+@contextmanager
+def hidden() -> Iterator[None]:
+    """Show no bars on this thread."""
+    token = _HIDDEN.set(True)
+    try:
+        yield
+    finally:
+        _HIDDEN.reset(token)
+
 
 def bar(label: str, total: int | None = None, *, delay: float = 2.0, **options: Any) -> Any:
     """A tqdm bar on standard error, which appears after `delay` seconds."""
-    return tqdm(desc=label, total=total, delay=delay, disable=None, leave=False, **options)
+    disable = _HIDDEN.get() or None
+    return tqdm(desc=label, total=total, delay=delay, disable=disable, leave=False, **options)
 
 
 class Stages:

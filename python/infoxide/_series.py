@@ -1,13 +1,12 @@
 """Dependence across time: between one series and another's past."""
 
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from numbers import Integral
 from operator import methodcaller
 from typing import Any
 
-import numpy as np
-
-from ._batch import report_all, solve_in_rounds
+from ._batch import conclude, report_all
 from ._estimators import Method
 from ._inputs import (
     NanPolicy,
@@ -20,9 +19,10 @@ from ._inputs import (
     read_paired,
 )
 from ._methods import read_method
-from ._significance import pvalues, read_test
-from ._significance.dependence import Plan
+from ._questions import Questions
+from ._significance import Plan, read_test
 from ._solve import Question
+from ._tasks import Executor, check_executor
 
 #: Past this, a history has more columns than any estimator can use, and is surely a mistake.
 _LONGEST_HISTORY = 1000
@@ -40,6 +40,7 @@ def lagged_mutual_info(
     base: float | None = None,
     nan_policy: NanPolicy = "raise",
     rng: Seed = 0,
+    executor: Executor = None,
 ) -> Any:
     """Estimate I(x[t - lag]; y[t]), or the same given ``given[t]``, for each lag.
 
@@ -57,6 +58,8 @@ def lagged_mutual_info(
         The most shifts for each test.
     method, base, nan_policy, rng
         As in `mutual_info`. Mark gaps with NaN: ``"omit"`` drops them after lagging.
+    executor : concurrent.futures.Executor, optional
+        Spreads the work over processes or machines, with the same result.
 
     Returns
     -------
@@ -79,14 +82,15 @@ def lagged_mutual_info(
     options = read_options(base=base, nan_policy=nan_policy, rng=rng)
     estimator = read_method(method, "mutual_info")
     plan = read_test(pvalue, method, "shift", n_resamples, options)
-    series = x, y, given = read_paired({"x": x, "y": y, "given": given})
-    n = len(x[0])
+    series = read_paired({"x": x, "y": y, "given": given})
+    steps = _read_lags("lags", lags, len(series[0][0]))
+    return _scan(series, _lagged, lags, steps, estimator, plan, options, executor)
 
-    def question(lag: int) -> Question:
-        times = range(max(lag, 0), n + min(lag, 0))
-        return _past(x, times, [lag]), _past(y, times, [0]), _past(given, times, [0])
 
-    return _scan(series, question, lags, _read_lags("lags", lags, n), estimator, plan, options)
+def _lagged(series: Sequence[Variable], lag: int) -> Question:
+    x, y, given = series
+    times = range(max(lag, 0), len(x[0]) + min(lag, 0))
+    return _past(x, times, [lag]), _past(y, times, [0]), _past(given, times, [0])
 
 
 def transfer_entropy(
@@ -103,6 +107,7 @@ def transfer_entropy(
     base: float | None = None,
     nan_policy: NanPolicy = "raise",
     rng: Seed = 0,
+    executor: Executor = None,
 ) -> Any:
     """Estimate what the source's past tells about the target, beyond the target's own past.
 
@@ -121,7 +126,7 @@ def transfer_entropy(
         How many of the source's values count, from ``t - lag`` back.
     given : array_like, Series, DataFrame or tensor, optional
         Other series, such as a common driver. Their last `history` values are known too.
-    method, pvalue, n_resamples, base, nan_policy, rng
+    method, pvalue, n_resamples, base, nan_policy, rng, executor
         As in `lagged_mutual_info`.
 
     Returns
@@ -143,8 +148,7 @@ def transfer_entropy(
     estimator = read_method(method, "mutual_info")
     plan = read_test(pvalue, method, "shift", n_resamples, options)
     series = read_paired({"source": source, "target": target, "given": given})
-    source, target, given = series
-    n = len(source[0])
+    n = len(series[0][0])
     lags = _read_lags("lag", lag, n)
     if min(lags) < 1:
         raise ValueError(
@@ -154,16 +158,21 @@ def transfer_entropy(
     for name, length in (("history", history), ("source_history", source_history)):
         if check_count(name, length) > (most := min(n - 2, _LONGEST_HISTORY)):
             raise ValueError(f"{name} must be at most {most} for {n:,} rows; got {length}")
+    pose = partial(_transferred, history=history, source_history=source_history)
+    return _scan(series, pose, lag, lags, estimator, plan, options, executor)
 
-    def question(lag: int) -> Question:
-        times = range(min(max(history, lag + source_history - 1), n), n)
-        return (
-            _past(source, times, range(lag, lag + source_history)),
-            _past(target, times, [0]),
-            _past(target + given, times, range(1, history + 1)),
-        )
 
-    return _scan(series, question, lag, lags, estimator, plan, options)
+def _transferred(
+    series: Sequence[Variable], lag: int, history: int, source_history: int
+) -> Question:
+    source, target, given = series
+    n = len(source[0])
+    times = range(min(max(history, lag + source_history - 1), n), n)
+    return (
+        _past(source, times, range(lag, lag + source_history)),
+        _past(target, times, [0]),
+        _past(target + given, times, range(1, history + 1)),
+    )
 
 
 def _read_lags(name: str, lags: Any, n: int) -> list[int]:
@@ -188,22 +197,19 @@ def _past(variable: Variable, times: range, lags: Iterable[int]) -> Variable:
 
 def _scan(
     series: Sequence[Variable],
-    question: Callable[[int], Question],
+    pose: Callable[[Sequence[Variable], int], Question],
     argument: Any,
     lags: list[int],
     method: Method,
     plan: Plan | None,
     options: Options,
+    executor: Executor,
 ) -> Any:
     """`argument` is the caller's form of `lags`, which the result follows."""
+    check_executor(executor)
     if not options.omit_missing:
         complete_rows(series, omit=False)  # so that the error gives the caller's row numbers
-    answers = solve_in_rounds(map(question, lags), len(lags), len(series[0][0]), method, options)
-    estimates = report_all(answers, options)
+    questions = Questions(partial(pose, series), lags, len(lags), len(series[0][0]))
+    estimates = report_all(questions.solve(method, options, executor), options)
     lone = not isinstance(argument, Iterable) or getattr(argument, "ndim", 1) == 0
-    arrange: Callable[[Any], Any] = methodcaller("item") if lone else np.asarray
-    return (
-        arrange(estimates)
-        if plan is None
-        else pvalues(estimates, map(question, lags), plan, arrange)
-    )
+    return conclude(estimates, questions, plan, executor, methodcaller("item" if lone else "copy"))

@@ -54,8 +54,8 @@ def standard_error(
 
     Returns
     -------
-    float, ndarray or Series
-        In the estimate's shape and unit.
+    float, ndarray, Series or DataFrame
+        With the estimate's shape, labels and unit.
 
     Notes
     -----
@@ -135,13 +135,39 @@ def _take(data: Any, rows: NDArray[np.intp]) -> Any:
 
 
 def _spread(estimates: list[Any], parts: int) -> Any:
+    first = estimates[0]
     try:
-        values = np.array([e.tolist() if is_tensor(e) else e for e in estimates], np.float64)
+        values = np.array([_numbers(each) for each in estimates], np.float64)
     except (TypeError, ValueError) as error:
-        found = type(estimates[0]).__name__
+        found = type(first).__name__
         raise TypeError(f"estimator must return numbers of one shape; got a {found}") from error
     # All the estimates come from one sample, so their mean is as good as that of `parts` of them.
     spread = values.std(axis=0) / math.sqrt(parts - 1)
-    if hasattr(estimates[0], "iloc"):  # pandas: keep the labels
-        return 0 * estimates[0].fillna(0).abs() + spread
+    if hasattr(first, "iloc"):  # pandas: keep the labels
+        labelled = first.astype(float)
+        labelled.iloc[:] = spread
+        return labelled
+    if names := _numeric_columns(first):
+        import narwhals as nw
+
+        frame = as_frame(first)
+        pairs = zip(names, spread.T, strict=True)
+        columns = [nw.new_series(*pair, backend=frame.implementation) for pair in pairs]
+        return frame.with_columns(columns).to_native()
     return spread if spread.ndim else float(spread)
+
+
+def _numeric_columns(estimate: Any) -> list[str]:
+    """Those of a frame that keeps its labels in a column, as all do but pandas."""
+    frame = None if hasattr(estimate, "iloc") else as_frame(estimate)
+    if frame is None or len(frame.shape) == 1:
+        return []
+    return [name for name, dtype in frame.schema.items() if dtype.is_numeric()]
+
+
+def _numbers(estimate: Any) -> Any:
+    if names := _numeric_columns(estimate):
+        return as_frame(estimate)[names].to_numpy()
+    if estimate is None:
+        raise TypeError  # NumPy would read it as NaN
+    return estimate.tolist() if is_tensor(estimate) else estimate

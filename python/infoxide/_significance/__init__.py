@@ -1,11 +1,13 @@
-"""From an estimate to a decision: resampling tests and standard errors."""
+"""From an estimate to a decision: resampling tests."""
 
 from .batch import Significance, pvalues, read_test
+from .dependence import Plan
 from .public import independence_test, two_sample_test
 from .resampling import Null, SignificanceResult
 
 __all__ = [
     "Null",
+    "Plan",
     "Significance",
     "SignificanceResult",
     "independence_test",

@@ -1,16 +1,24 @@
 """P-values for the calls that make many estimates."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
+from functools import partial
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._estimators import Method, Unanswerable
 from .._inputs import Options, check_choice
+from .._questions import Questions
 from .._solve import Question, warn
-from .dependence import Plan, read_plan, resample_dependence
-from .resampling import Floats, Null, conclude
+from .._tasks import Executor, task_size
+from .dependence import Plan, design, read_plan
+from .resampling import Floats, Null
+
+#: A test costs at least as much as this many estimates.
+_COST = 16
 
 
 class Significance(NamedTuple):
@@ -25,6 +33,14 @@ class Significance(NamedTuple):
     qvalue
         The p-values, adjusted by Benjamini and Hochberg's method. Of the links with
         ``qvalue <= 0.05``, about one in twenty or fewer is false.
+
+    Examples
+    --------
+    >>> import numpy as np, infoxide as ix
+    >>> X = np.random.default_rng(1).normal(size=(300, 4))
+    >>> found = ix.mutual_info_scores(X[:, :3], X[:, 1] ** 2 + X[:, 3], pvalue=True)
+    >>> (found.qvalue <= 0.05).tolist()
+    [False, True, False]
     """
 
     estimate: Any
@@ -38,29 +54,39 @@ def read_test(
     """The test that a batch call was asked for, if any."""
     check_choice("pvalue", bool(pvalue) if isinstance(pvalue, np.bool_) else pvalue, (False, True))
     plan = read_plan(method, null, n_resamples, options)
-    return replace(plan, hasty=True) if pvalue else None
+    return plan if pvalue else None
 
 
 def pvalues(
-    estimates: Floats,
-    questions: Iterable[Question | None],
-    plan: Plan,
-    arrange: Callable[[Floats], Any],
-) -> Significance:
-    """Test each question that has an estimate, and `arrange` all three results for the caller."""
+    questions: Questions, wanted: NDArray[np.bool_], plan: Plan, executor: Executor
+) -> tuple[Floats, Floats]:
+    """The p-values of the wanted questions, plain and adjusted. The others get NaN."""
     from scipy.stats import false_discovery_control  # slow to import
 
-    from .._progress import bar
+    count = int(wanted.sum())
+    chosen = replace(questions, keys=compress(questions.keys, wanted), count=count)
+    size = 1 if executor is None else task_size(count, _COST * questions.rows)
+    outcomes = chosen.map(partial(_test_each, plan), size, executor, "tests")
+    warn(f"reporting NaN as a p-value: {each}" for each in outcomes if isinstance(each, ValueError))
+    plain, adjusted = np.full((2, len(wanted)), np.nan)
+    plain[wanted] = [np.nan if isinstance(each, ValueError) else each for each in outcomes]
+    tested = ~np.isnan(plain)
+    if tested.any():
+        adjusted[tested] = false_discovery_control(plain[tested])
+    if ((plain <= 1 / (1 + plan.n_resamples)) & (adjusted > 0.05)).any():
+        needed = 20 * int(tested.sum())
+        warn([
+            f"{plan.n_resamples:,} resamples are too few to tell the strongest of "
+            f"{tested.sum():,} links from chance; pass n_resamples={needed} or more"
+        ])  # fmt: skip
+    return plain, adjusted
 
-    found = np.full(len(estimates), np.nan)
-    with bar("tests", len(estimates)) as progress:
-        for index, question in enumerate(questions):
-            if question is not None and not np.isnan(estimates[index]):
-                try:
-                    found[index] = conclude(resample_dependence(question, plan)).pvalue
-                except Unanswerable as refusal:
-                    warn([f"reporting NaN as a p-value: {refusal}"])
-            progress.update()
-    adjusted, tested = found.copy(), ~np.isnan(found)
-    adjusted[tested] = false_discovery_control(found[tested])
-    return Significance(arrange(estimates), arrange(found), arrange(adjusted))
+
+def _test_each(plan: Plan, questions: Iterable[Question]) -> list[float | Unanswerable]:
+    outcomes: list[float | Unanswerable] = []
+    for question in questions:
+        try:
+            outcomes.append(design(question, plan).quick_pvalue())
+        except Unanswerable as refusal:
+            outcomes.append(refusal)
+    return outcomes

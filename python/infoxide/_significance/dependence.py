@@ -1,21 +1,31 @@
-"""Tests one question of dependence: picks the null, the variable that moves, and the statistic."""
+"""Designs one test of dependence: picks the null, the variable that moves, and the statistic."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from .. import _native
 from .._estimators import KNN, Answer, Dependence, Method, Unanswerable
 from .._estimators.base import describe
 from .._estimators.repeats import repeated_row_warnings
-from .._inputs import Options, Variable, check_choice, check_rows, complete_rows, rank_together
+from .._inputs import (
+    Options,
+    Variable,
+    check_choice,
+    check_rows,
+    complete_rows,
+    joint_codes,
+    rank_together,
+)
 from .._methods import read_method
-from .._readings import Reader
-from .._solve import Question, warn
+from .._readings import Reader, varying
+from .._solve import Question
 from .kernels import hsic_statistic, matrix_statistic
 from .neighbors import neighbor_statistic
 from .nulls import Surroundings, shifts
-from .resampling import Floats, Null, Rows, Statistic, check_resamples, resample
+from .resampling import Experiment, Floats, Null, Rows, Statistic, check_resamples
 from .serial import is_serial
 
 #: Up to this k, the estimator's own searches are quick, and bytes would be too coarse.
@@ -31,93 +41,128 @@ class Plan:
     null: Null
     n_resamples: int
     options: Options
-    hasty: bool = False
 
 
 def read_plan(method: Any, null: Null, n_resamples: int, options: Options) -> Plan:
     check_choice("null", null, (None, "permute", "shift"))
-    if isinstance(method, str) and method in ("auto", *_FOR_TESTS):
-        method = "knn" if method == "auto" else method
-    else:
+    if not (isinstance(method, str) and method in _FOR_TESTS):
         try:
             method = read_method(method, "mutual_info")
         except ValueError as error:
             raise ValueError(f"{error}. Tests also take 'hsic' and 'matrix'") from None
+        # The most accurate estimate is far from the most powerful statistic, and can be slow.
+        method = "knn" if method.name == "auto" else method
     return Plan(method, null, check_resamples(n_resamples), options)
 
 
-def resample_dependence(question: Question, plan: Plan) -> Floats:
-    """The statistic, and then its null distribution."""
+def design(question: Question, plan: Plan) -> Experiment:
     x, y, given = complete_rows(question, plan.options.omit_missing)
     check_rows(x)
     if given and plan.method == "hsic":
         raise ValueError('method="hsic" has no conditional form; use "knn", "matrix" or "edge"')
     estimator = plan.method if isinstance(plan.method, Method) else KNN(k=1)
     readings = Reader(estimator).readings([x, y], given)
-    if not readings:
-        return np.zeros(plan.n_resamples + 1)
-    x, y = readings[0].variables
-    n, given = len(x[0]), readings[0].given
-    if plan.null is None and is_serial(y) and is_serial(x):
-        raise ValueError(
-            f"{describe(x)} and {describe(y)} are both serially correlated; pass "
-            'null="shift" if they are time series, or null="permute" if the rows are '
-            "independent and merely sorted"
+    n, shift = len(x[0]), plan.null == "shift"
+    warnings: tuple[str, ...] = ()
+    surroundings = Surroundings(readings[0].given if readings else (), n, plan.options)
+    if readings:
+        x, y = readings[0].variables
+        if plan.null is None and is_serial(y) and is_serial(x):
+            raise ValueError(
+                f"{describe(x)} and {describe(y)} are both serially correlated; pass "
+                'null="shift" if they are time series, or null="permute" if the rows are '
+                "independent and merely sorted"
+            )
+        rank_together(columns := list(readings[0].columns()))
+        [warnings] = repeated_row_warnings([columns])
+        readings = _answerable(_arranged(readings, surroundings, shift), estimator, plan.options)
+    resamples = min(plan.n_resamples, n - 1) if shift else plan.n_resamples
+    draw = shifts(n, resamples, plan.options) if shift else surroundings.permutations()
+    makers = [_maker(problem, plan) for problem in readings]
+    slow = any(maker.func in (matrix_statistic, _estimates) for maker in makers)
+    return Experiment(makers, draw, n, resamples, slow, warnings)
+
+
+def _arranged(
+    readings: list[Dependence], surroundings: Surroundings, shift: bool
+) -> list[Dependence]:
+    """With the variable that moves first, and both freed of what is given as far as is needed."""
+
+    def reluctance(variable: Variable) -> tuple[Any, ...]:
+        """Lower for the variable that is safer to move, then quicker. The data settle a draw."""
+        return (
+            surroundings.hold_on(variable),
+            len(variable),
+            [c.ranks.fingerprint for c in variable],
         )
-    surroundings = Surroundings(given, n, plan.options)
-    if _rank_to_move(y, surroundings) < _rank_to_move(x, surroundings):
-        readings = [Dependence(problem.variables[::-1], given) for problem in readings]
-    if plan.null == "shift":
-        draw = shifts(n, plan.n_resamples, plan.options)
-    else:
-        draw = surroundings.permutations()
-    readings = _answerable(readings, estimator, plan)
-    if given and (plan.null == "shift" or RES and plan.method == "knn"):
-        readings = [
-            replace(problem, variables=(surroundings.residual(moved), fixed))
-            for problem in readings
-            for moved, fixed in [problem.variables]
-        ]
-    statistics = [_statistic(problem, plan) for problem in readings]
-    return resample(statistics, draw, n, plan.n_resamples, hasty=plan.hasty)
-RES = False
+
+    x, y = readings[0].variables
+    order = -1 if reluctance(y) < reluctance(x) else 1
+    arranged = []
+    for problem in readings:
+        moved, fixed = problem.variables[::order]
+        # A column that is all trend has nothing left to share.
+        if fixed := varying(surroundings.detrended(fixed)):
+            arranged.append(Dependence((surroundings.residual(moved, shift), fixed), problem.given))
+    return arranged
 
 
-def _rank_to_move(variable: Variable, surroundings: Surroundings) -> tuple[Any, ...]:
-    """Lower for the variable that is safer to move, then quicker. The data settle a draw."""
-    rank_together(variable)
-    fingerprints = [column.ranks.fingerprint for column in variable]
-    return surroundings.hold_on(variable), len(variable), fingerprints
-
-
-def _answerable(readings: list[Dependence], estimator: Method, plan: Plan) -> list[Dependence]:
-    """The readings that the estimator accepts, after the warnings that concern a test."""
-    answers = estimator.attempt(readings, plan.options)
-    usable = [p for p, answer in zip(readings, answers, strict=True) if isinstance(answer, Answer)]
-    if not usable:
-        raise next(answer for answer in answers if isinstance(answer, Unanswerable))
-    rank_together(columns := list(usable[0].columns()))
-    warn(*repeated_row_warnings([columns]))
+def _answerable(
+    readings: list[Dependence], estimator: Method, options: Options
+) -> list[Dependence]:
+    """The readings that the estimator accepts."""
+    usable, refusals = [], []
+    for problem in readings:
+        try:
+            estimator.check(problem, options)
+            if not isinstance(estimator, KNN):  # which foresees all of its refusals
+                [answer] = estimator.dependence([problem], options)
+                if isinstance(answer, Unanswerable):
+                    raise answer
+            usable.append(problem)
+        except Unanswerable as refusal:
+            refusals.append(refusal)
+    if refusals and not usable:
+        raise refusals[0]
     return usable
 
 
-def _statistic(problem: Dependence, plan: Plan) -> Statistic:
+def _maker(problem: Dependence, plan: Plan) -> "partial[Statistic]":
     method, options = plan.method, plan.options
+    lone = all(len(each) == 1 for each in problem.variables)
+    if method == "knn" and lone and all(column.is_labels for column in problem.columns()):
+        return partial(_counts, problem)
     if isinstance(method, str):
         if method == "knn":
-            return neighbor_statistic(problem, None, options)
-        return hsic_statistic(problem) if method == "hsic" else matrix_statistic(problem)
+            return partial(neighbor_statistic, problem, None, options)
+        return partial(hsic_statistic if method == "hsic" else matrix_statistic, problem)
     if isinstance(method, KNN) and method.k > _FEW_NEIGHBORS and method == KNN(k=method.k):
-        return neighbor_statistic(problem, method.k, options)
+        return partial(neighbor_statistic, problem, method.k, options)
+    return partial(_estimates, problem, method, options)
+
+
+def _counts(problem: Dependence) -> Statistic:
+    """What the neighbour statistic comes to for labels, in linear time."""
+    variables = [each for each in (*problem.variables, problem.given) if each]
+    (codes, classes), *others = [(c.codes, c.classes) for c in map(joint_codes, variables)]
+
+    def counts(rows: Rows) -> Floats:
+        columns = [*others, *((moved, classes) for moved in codes[rows])]
+        pairs = [(i, 0, 1 if problem.given else None) for i in range(len(others), len(columns))]
+        return np.array(_native.count_mutual_info(columns, pairs, "adjusted"))
+
+    return counts
+
+
+def _estimates(problem: Dependence, method: Method, options: Options) -> Statistic:
     moved, fixed = problem.variables
 
     def estimates(rows: Rows) -> Floats:
         # What stays is the same object in every problem, and so is prepared only once.
         moves = (tuple(column.take(order) for column in moved) for order in rows)
         answers = method.dependence([Dependence((x, fixed), problem.given) for x in moves], options)
-        if isinstance(answers[0], Unanswerable) and (rows[0] == np.arange(problem.rows)).all():
-            raise answers[0]
         # A resample that has no estimate counts against rejection.
-        return np.array([a.value if isinstance(a, Answer) else np.log(problem.rows) for a in answers])
+        ceiling = np.log(problem.rows)
+        return np.array([each.value if isinstance(each, Answer) else ceiling for each in answers])
 
     return estimates

@@ -10,33 +10,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _native
-from .._inputs import Column, Options, Variable, joint_codes, normal_scores
+from .._inputs import Column, Kind, Options, Variable, joint_codes, normal_scores
 from .resampling import Draw, Floats, Rows
 
 #: Runge's choice: more neighbours blur the link to `given`, and fewer cost power.
 _SWAP_AMONG = 5
 #: The most neighbours among which a value is ranked, to find its residual.
 _RANK_AMONG = 64
+#: Labels with more classes than this would be blurred by ranking them among neighbours.
+_FEW_CLASSES = 8
 _QUERIES = 1 << 15
 
 
-def shifts(n: int, n_resamples: int, options: Options) -> Draw:
-    """Circular shifts. Short ones count too, or the p-value would be too small."""
-    random = options.generator("shifts")
-    if n_resamples < n:
-        offsets = 1 + random.choice(n - 1, n_resamples, replace=False)
-    else:
-        offsets = random.integers(n, size=n_resamples)
+def shifts(n: int, count: int, options: Options) -> Draw:
+    """Different circular shifts. Short ones count too, or the p-value would be too small."""
+    return partial(_shifted, n, 1 + options.generator("shifts").choice(n - 1, count, replace=False))
+
+
+def _shifted(n: int, offsets: NDArray[np.int64], first: int, count: int) -> Rows:
     twice = np.tile(np.arange(n, dtype=np.uint32), 2)
-    shifted = np.lib.stride_tricks.sliding_window_view(twice, n)
-    return lambda first, count: shifted[offsets[first : first + count]]
+    return np.lib.stride_tricks.sliding_window_view(twice, n)[offsets[first : first + count]]
 
 
 class Surroundings:
     """Which rows are alike in what is given."""
 
     def __init__(self, given: Variable, n: int, options: Options) -> None:
-        self._options = options
+        self._given, self._options = given, options
         self._measured = [column for column in given if not column.is_labels]
         marked = [column for column in given if column.is_labels]
         self._strata = joint_codes(marked).codes if marked else np.zeros(n, np.uint32)
@@ -51,44 +51,73 @@ class Surroundings:
         return partial(_native.shuffle_strata, order, sizes, seed)
 
     def hold_on(self, variable: Variable) -> float:
-        """How well the given measurements predict a variable: its correlation among neighbours."""
-        if not self._measured:
+        """How well what is given predicts a variable: its correlation among rows that are alike."""
+        if not self._given:
             return 0.0
         scores = normal_scores(variable)
         scores = (scores - scores.mean(axis=0)) / scores.std(axis=0)
-        return float((scores * scores[self._nearest[:, 1]]).mean(axis=0).max())
+        if self._measured:
+            return float((scores * scores[self._nearest[:, 1]]).mean(axis=0).max())
+        sums = np.array([np.bincount(self._strata, column) for column in scores.T])
+        return float((sums**2 / np.bincount(self._strata)).sum(axis=1).max() / len(scores))
 
-    def residual(self, variable: Variable) -> Variable:
+    def residual(self, variable: Variable, shift: bool) -> Variable:
         """Each column's values, dealt out again by their rank among the rows that are alike.
 
         The result is nearly independent of what is given, and holds what the variable adds to it.
+        Shifts need that, and it removes most of what swaps among neighbours get wrong.
         """
-        n = len(self._strata)
+        if not (self._given if shift else self._measured):
+            return variable
         random = self._options.generator("residual")
-        values = np.column_stack([self._detrended(column, random) for column in variable])
-        width = min(math.ceil(2 * math.sqrt(n)), _RANK_AMONG)
-        quantiles = random.random(values.shape)
-        for rows, neighbors in self._neighbors(width):
-            others = (neighbors != np.arange(n)[rows, None]).sum(axis=1)
-            for column, found in zip(values.T, quantiles.T, strict=True):
-                below = (column[neighbors] < column[rows, None]).sum(axis=1)
-                found[rows] = (found[rows] + below) / (others + 1)
-        places = quantiles.argsort(axis=0).argsort(axis=0)
-        pairs = zip(variable, places.T, strict=True)
-        return tuple(replace(c, values=c.values[c.ranks.order()[place]]) for c, place in pairs)
+        values = normal_scores(self.detrended(variable))
+        values += random.random(values.shape) / len(values)
+        rank = self._ranks_among_neighbors if self._measured else self._ranks_in_strata
+        places = rank(values, random.random(values.shape)).argsort(axis=0).argsort(axis=0)
+        return tuple(
+            column
+            if not shift and column.is_labels and column.classes > _FEW_CLASSES
+            else replace(column, values=column.values[column.ranks.order()[place]])
+            for column, place in zip(variable, places.T, strict=True)
+        )
 
-    def _detrended(self, column: Column, random: np.random.Generator) -> Floats:
-        """Normal scores without ties, less their linear trend, which neighbours follow poorly."""
-        n = len(column)
-        scores = normal_scores([column])[:, 0]
-        if self._measured and not column.is_labels and column.ranks.levels**2 > n:
-            predictors = normal_scores(self._measured)
-            predictors -= predictors.mean(axis=0)
-            # einsum rounds alike at any thread count, which BLAS does not.
-            scatter = np.einsum("ij,ik->jk", predictors, predictors)
-            slopes = np.linalg.lstsq(scatter, np.einsum("ij,i->j", predictors, scores), rcond=1e-10)
-            scores = scores - np.einsum("ij,j->i", predictors, slopes[0])
-        return scores + random.random(n) / n
+    def _ranks_among_neighbors(self, values: Floats, noise: Floats) -> Floats:
+        n = len(values)
+        shares = np.empty_like(values)
+        for rows, neighbors in self._neighbors(min(math.ceil(2 * math.sqrt(n)), _RANK_AMONG)):
+            others = (neighbors != np.arange(n)[rows, None]).sum(axis=1)
+            for index, column in enumerate(values.T):
+                below = (column[neighbors] < column[rows, None]).sum(axis=1)
+                shares[rows, index] = (noise[rows, index] + below) / (others + 1)
+        return shares
+
+    def _ranks_in_strata(self, values: Floats, noise: Floats) -> Floats:
+        sizes = np.bincount(self._strata)
+        starts = (sizes.cumsum() - sizes)[self._strata, None]
+        places = np.column_stack([np.lexsort((v, self._strata)).argsort() for v in values.T])
+        return (places - starts + noise) / sizes[self._strata, None]
+
+    def detrended(self, variable: Variable) -> Variable:
+        """Fine-grained measurements as normal scores, less their linear trend in what is given.
+
+        That changes no conditional information, and neighbours follow such a trend poorly.
+        """
+        if not self._measured:
+            return variable
+        predictors = normal_scores(self._measured)
+        predictors -= predictors.mean(axis=0)
+        # einsum rounds alike at any thread count, which BLAS does not.
+        inverse = np.linalg.pinv(np.einsum("ij,ik->jk", predictors, predictors), 1e-10)
+
+        def detrend(column: Column) -> Column:
+            if column.is_labels or column.ranks.levels**2 <= len(column):
+                return column
+            scores = normal_scores([column])[:, 0]
+            slopes = inverse @ np.einsum("ij,i->j", predictors, scores)
+            left = scores - np.einsum("ij,j->i", predictors, slopes)
+            return Column(column.name, left.round(9), Kind.MEASUREMENT)  # rounding is no signal
+
+        return tuple(map(detrend, variable))
 
     @cached_property
     def _nearest(self) -> Rows:
@@ -99,7 +128,7 @@ class Surroundings:
         from scipy.spatial import KDTree  # slow to import
 
         n = len(self._strata)
-        shares = np.array([quantiles(column) for column in self._measured] or [np.zeros(n)])
+        shares = np.array([quantiles(column) for column in self._measured])
         # Noise deals tied rows their neighbours at random, and strata lie far apart.
         shares += self._options.generator("neighbours").random(shares.shape) * (0.1 / n)
         shares[0] += 4.0 * self._strata

@@ -1,5 +1,6 @@
 """The tests of independence and of equal distributions."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,10 +17,11 @@ from .._inputs import (
     read_unpaired,
 )
 from .._readings import Reader
-from .dependence import read_plan, resample_dependence
+from .._tasks import Executor, check_executor
+from .dependence import design, read_plan
 from .kernels import two_sample_statistic
 from .nulls import Surroundings
-from .resampling import Null, SignificanceResult, check_resamples, conclude, resample
+from .resampling import Experiment, Null, SignificanceResult, check_resamples
 
 
 def independence_test(
@@ -33,6 +35,7 @@ def independence_test(
     base: float | None = None,
     nan_policy: NanPolicy = "raise",
     rng: Seed = 0,
+    executor: Executor = None,
 ) -> SignificanceResult:
     """Test whether x and y are independent, or independent once `given` is known.
 
@@ -47,11 +50,14 @@ def independence_test(
         How the link is broken: by permuting rows, or for time series, by circular shifts. Left
         out, it permutes, unless x and y are both serially correlated, which is an error.
     n_resamples : int
-        The smallest possible p-value is ``1 / (1 + n_resamples)``.
+        The smallest possible p-value is ``1 / (1 + n_resamples)``. A series of n rows has only
+        n - 1 shifts.
     base, nan_policy
         As in `mutual_info`. HSIC has no logarithm, and ignores `base`.
     rng : int, numpy.random.Generator or None
         Seeds the resamples.
+    executor : concurrent.futures.Executor, optional
+        Spreads the work over processes or machines, with the same result.
 
     Returns
     -------
@@ -63,7 +69,8 @@ def independence_test(
     -----
     The test ignores each column's units, offset, skew and outliers, and the order of x and y.
     Permutations are exact tests, also given labels. Given measurements, rows swap with their
-    five nearest neighbours, after Runge, which is approximate. Shifts then move a residual.
+    five nearest neighbours, after Runge, which is approximate. That and the shifts move a residual:
+    one variable's rank among the rows that are alike in what is given.
 
     Examples
     --------
@@ -76,9 +83,10 @@ def independence_test(
     True
     """
     options = read_options(base=base, nan_policy=nan_policy, rng=rng)
+    check_executor(executor)
     plan = read_plan(method, null, n_resamples, options)
-    values = resample_dependence(read_paired({"x": x, "y": y, "given": given}), plan)
-    return conclude(values, 1.0 if plan.method == "hsic" else options.nats_per_unit)
+    experiment = design(read_paired({"x": x, "y": y, "given": given}), plan)
+    return experiment.run(1.0 if plan.method == "hsic" else options.nats_per_unit, executor)
 
 
 def two_sample_test(
@@ -90,6 +98,7 @@ def two_sample_test(
     base: float | None = None,
     nan_policy: NanPolicy = "raise",
     rng: Seed = 0,
+    executor: Executor = None,
 ) -> SignificanceResult:
     """Test whether two samples of independent rows come from one distribution.
 
@@ -100,7 +109,7 @@ def two_sample_test(
     method : {"mmd", "cs", "knn"} or method object
         The unbiased squared MMD or the Cauchy-Schwarz divergence, at the median bandwidth; or the
         Jensen-Shannon divergence by neighbours. ``KNN(k=...)`` pins their number.
-    n_resamples, base, nan_policy, rng
+    n_resamples, base, nan_policy, rng, executor
         As in `independence_test`. MMD has no logarithm, and ignores `base`.
 
     Returns
@@ -120,6 +129,7 @@ def two_sample_test(
     0.001
     """
     options = read_options(base=base, nan_policy=nan_policy, rng=rng)
+    check_executor(executor)
     n_resamples = check_resamples(n_resamples)
     if not isinstance(method, Method):
         check_choice("method", method, ("mmd", "cs", "knn"))
@@ -129,10 +139,8 @@ def two_sample_test(
         # Jensen and Shannon's divergence is what a row tells about which sample it is from.
         sample = Column("the sample", np.arange(n) < x_rows, Kind.LABELS)
         plan = read_plan(method, "permute", n_resamples, options)
-        return conclude(resample_dependence([(sample,), pooled, ()], plan), unit)
+        return design([(sample,), pooled, ()], plan).run(unit, executor)
     readings = Reader(KNN()).choose(pooled, plain_pair=False)
-    statistics = [two_sample_statistic(reading, x_rows, method) for reading in readings]
-    if not statistics:
-        return conclude(np.zeros(n_resamples + 1))
+    makers = [partial(two_sample_statistic, reading, x_rows, method) for reading in readings]
     draw = Surroundings((), n, options).permutations()
-    return conclude(resample(statistics, draw, n, n_resamples), unit)
+    return Experiment(makers, draw, n, n_resamples).run(unit, executor)

@@ -1,13 +1,16 @@
 """Runs statistics over rearrangements of the rows, and turns them into a p-value."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._inputs import check_count
+from .._solve import warn
+from .._tasks import Executor, run_tasks
 
 Null: TypeAlias = Literal["permute", "shift"] | None
 Floats: TypeAlias = NDArray[np.float64]
@@ -17,10 +20,12 @@ Draw: TypeAlias = Callable[[int, int], Rows]
 """Gives rearrangements by the number of the first, and their count."""
 Statistic: TypeAlias = Callable[[Rows], Floats]
 
-MOST_RESAMPLES = 10**8
+_MOST_RESAMPLES = 10**8
+#: The neighbour statistic takes this many rearrangements at once.
+_LANES = 32
 #: A round holds about this many rows, which bounds memory.
 _ROWS_PER_ROUND = 1 << 22
-_FIRST_ROUND = 64
+_MOST_PER_ROUND = 1024
 #: A p-value that rests on this many larger values is known well enough to be passed over.
 _ENOUGH = 20
 #: Values that differ by less than this share of their size differ by rounding alone.
@@ -36,9 +41,17 @@ class SignificanceResult:
     statistic : float
         The value for the data as they are.
     pvalue : float
-        ``(1 + count) / (1 + n_resamples)``, counting the resamples that reach the statistic.
+        ``(1 + count) / (1 + resamples)``, counting the resamples that reach the statistic.
     null_distribution : ndarray
         The value for each resample.
+
+    Examples
+    --------
+    >>> import numpy as np, infoxide as ix
+    >>> x, y = np.random.default_rng(1).normal(size=(2, 200))
+    >>> result = ix.independence_test(x, x + y, n_resamples=99)
+    >>> result.pvalue, bool(result.statistic > result.null_distribution.max())
+    (0.01, True)
     """
 
     statistic: float
@@ -47,37 +60,75 @@ class SignificanceResult:
 
 
 def check_resamples(n_resamples: int) -> int:
-    if check_count("n_resamples", n_resamples) > MOST_RESAMPLES:
-        raise ValueError(f"n_resamples must be at most {MOST_RESAMPLES:,}; got {n_resamples:,}")
+    if check_count("n_resamples", n_resamples) > _MOST_RESAMPLES:
+        raise ValueError(f"n_resamples must be at most {_MOST_RESAMPLES:,}; got {n_resamples:,}")
     return int(n_resamples)
 
 
-def resample(
-    statistics: Sequence[Statistic], draw: Draw, n: int, n_resamples: int, *, hasty: bool = False
-) -> Floats:
-    """The observed value, and then each resample's. Several statistics count as their largest.
+@dataclass
+class Experiment:
+    """A test that is ready to run, and can be sent to a worker.
 
-    With `hasty` it stops once the p-value is clearly large, as in Besag and Clifford's test.
+    Several statistics count as their largest. With none, there is nothing to find.
     """
-    from .._progress import bar
 
-    most = min(max(_ROWS_PER_ROUND // n // 32, 1) * 32, 4096)
-    values = np.empty((len(statistics), n_resamples + 1))
-    done = 0
-    with bar("resamples", n_resamples + 1) as progress:
-        while done <= n_resamples:
-            size = min(most, max(_FIRST_ROUND, 3 * done)) if hasty else most
-            size = min(size, n_resamples + 1 - done)
-            if done:
-                rows = draw(done - 1, size)
-            else:
-                rows = np.vstack([np.arange(n, dtype=np.uint32), draw(0, size - 1)])
-            values[:, done : done + size] = [statistic(rows) for statistic in statistics]
-            done += size
-            progress.update(size)
-            if hasty and _reaching(_largest(values[:, :done])) > _ENOUGH:
-                break
-    return _largest(values[:, :done])
+    makers: Sequence[Callable[[], Statistic]]
+    draw: Draw
+    rows: int
+    resamples: int
+    #: Whether each resample is a whole estimate, so that a few of them are worth a task.
+    slow: bool = False
+    warnings: tuple[str, ...] = ()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Experiment, tuple(getattr(self, each.name) for each in fields(self))
+
+    def run(self, unit: float, executor: Executor) -> SignificanceResult:
+        from .._progress import bar
+
+        warn(self.warnings)
+        parts = []
+        with bar("resamples", self.resamples + 1) as progress:
+            rounds = self._rounds(_MOST_PER_ROUND)
+            for part in run_tasks(self.evaluate, rounds, executor if self.makers else None):
+                parts.append(part)
+                progress.update(part.shape[1])
+        values = _largest(np.hstack(parts))
+        pvalue = float(_reaching(values).mean())
+        return SignificanceResult(float(values[0]) / unit, pvalue, values[1:] / unit)
+
+    def quick_pvalue(self) -> float:
+        """Besag and Clifford's sequential test, which stops once the p-value is clearly large."""
+        parts = []
+        for numbers in self._rounds(2 * _LANES):
+            parts.append(self.evaluate(numbers))
+            reached = np.flatnonzero(_reaching(_largest(np.hstack(parts))))
+            if len(reached) > _ENOUGH:
+                return (1 + _ENOUGH) / (1 + int(reached[_ENOUGH]))
+        return len(reached) / (1 + self.resamples)
+
+    def evaluate(self, numbers: range) -> Floats:
+        """Each statistic on these rearrangements. Number 0 leaves the rows as they are."""
+        if not self.makers:
+            return np.zeros((1, len(numbers)))
+        first = max(numbers.start, 1)
+        rows = self.draw(first - 1, numbers.stop - first)
+        if not numbers.start:
+            rows = np.vstack([np.arange(self.rows, dtype=np.uint32), rows])
+        return np.array([statistic(rows) for statistic in self._statistics])
+
+    @cached_property
+    def _statistics(self) -> list[Statistic]:
+        return [make() for make in self.makers]
+
+    def _rounds(self, first: int) -> Iterator[range]:
+        """The same with any executor, since a statistic may round differently in other company."""
+        lanes = 1 if self.slow else max(_ROWS_PER_ROUND // self.rows // _LANES, 1)
+        done, most = 0, min(lanes * _LANES, _MOST_PER_ROUND)
+        while done <= self.resamples:
+            numbers = range(done, min(done + min(most, max(first, 3 * done)), self.resamples + 1))
+            yield numbers
+            done = numbers.stop
 
 
 def _largest(values: Floats) -> Floats:
@@ -94,11 +145,6 @@ def _largest(values: Floats) -> Floats:
     return ((values - means) / spreads).max(axis=0) * spreads[0] + means[0]
 
 
-def _reaching(values: Floats) -> int:
-    """How many values reach the first, itself included."""
-    return int((values >= values[0] - _ROUNDING * max(abs(values[0]), 1e-3)).sum())
-
-
-def conclude(values: Floats, unit: float = 1.0) -> SignificanceResult:
-    pvalue = _reaching(values) / len(values)
-    return SignificanceResult(float(values[0]) / unit, pvalue, values[1:] / unit)
+def _reaching(values: Floats) -> NDArray[np.bool_]:
+    """Which values reach the first, itself included."""
+    return values >= values[0] - _ROUNDING * max(abs(values[0]), 1e-3)

@@ -31,7 +31,7 @@ def _is_correlated(columns: Variable) -> bool:
     series = np.hstack([scores, abs(scores)])
     series -= series.mean(axis=0)
     spread = np.square(series).sum(axis=0)
-    clear = math.sqrt(12 + 2 * math.log(len(columns)))  # in standard errors
+    clear = math.sqrt(16 + 2 * math.log(len(columns)))  # in standard errors
     for lag in _LAGS:
         products = series[lag:] * series[:-lag]
         # Two rare values that meet by chance make one huge product, and must not count for much.

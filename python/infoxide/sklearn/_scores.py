@@ -1,6 +1,7 @@
 """Feature scores with scikit-learn's arguments and conventions."""
 
 from collections.abc import Iterator
+from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -11,7 +12,7 @@ from sklearn.utils import check_random_state, check_X_y
 from sklearn.utils.multiclass import check_classification_targets
 
 from .._auto import Auto
-from .._batch import report_all, solve_in_rounds
+from .._batch import report_all
 from .._estimators import KNN
 from .._inputs import (
     Column,
@@ -24,6 +25,7 @@ from .._inputs import (
     read_options,
     read_paired,
 )
+from .._questions import Questions, against
 
 #: Sparse input is made dense this many values at a time.
 _DENSE_VALUES = 1 << 20
@@ -122,11 +124,10 @@ def _scores(
     if target is Kind.MEASUREMENT and outcome.values.dtype.kind not in "biuf":
         raise TypeError("y holds strings; use mutual_info_classif for class labels")
     features = _features(X, _discrete_mask(discrete, X), names)
-    targets = (outcome.read_as(target),)
-    questions = (((feature,), targets, ()) for feature in features)
+    pose = partial(against, (outcome.read_as(target),), ())
     # Sparse columns take memory only while their round lasts, so their rounds are shorter.
     rows = X.shape[0] * (8 if sparse.issparse(X) else 1)
-    answers = solve_in_rounds(questions, X.shape[1], rows, method, options)
+    answers = Questions(pose, features, X.shape[1], rows).solve(method, options)
     return np.maximum(report_all(answers, options), 0)
 
 

@@ -1,5 +1,6 @@
-"""Greedy feature selection that weighs what a column adds to those already chosen."""
+"""The feature selector's interface to scikit-learn."""
 
+from copy import copy
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -8,16 +9,11 @@ from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from .. import _native
-from .._inputs import Column, Kind, as_frame, check_choice, check_count, read_paired
-from .._significance.nulls import quantiles
+from .._greedy import best_readings, choose
+from .._inputs import Column, as_frame, check_choice, check_count, read_paired
+from .._readings import refuse_ids
+from .._tasks import Executor, check_executor
 from ._scores import check_unconverted
-
-Coded = tuple[NDArray[np.uint32], int]
-"""Each row's class, and the number of classes."""
-
-_ROWS_PER_CELL = 5
-_MOST_TARGET_BINS, _FEWEST_BINS, _MOST_BINS = 8, 4, 16
 
 
 class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
@@ -34,6 +30,9 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         The merit of a column x, where s runs over the columns already chosen. "cmim" is the least
         I(x; y | s), "jmi" the mean of those, "mrmr" is I(x; y) less the mean I(x; s), and "mim" is
         I(x; y) alone.
+    executor : concurrent.futures.Executor, optional
+        Spreads the work over processes or machines, with the same result. Clones share it, and a
+        pickle leaves it out.
 
     Attributes
     ----------
@@ -65,18 +64,31 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         n_features_to_select: int = 10,
         *,
         criterion: Literal["cmim", "jmi", "mrmr", "mim"] = "cmim",
+        executor: Executor = None,
     ) -> None:
         self.n_features_to_select = n_features_to_select
         self.criterion = criterion
+        self.executor = executor
+
+    def __sklearn_clone__(self) -> Self:
+        twin = BaseEstimator.__sklearn_clone__(copy(self))  # an executor cannot be copied
+        twin.executor = self.executor
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**super().__getstate__(), "executor": None}
 
     def fit(self, X: Any, y: Any) -> Self:
         """Choose the columns of X."""
         wanted = check_count("n_features_to_select", self.n_features_to_select)
         check_choice("criterion", self.criterion, ("cmim", "jmi", "mrmr", "mim"))
+        check_executor(self.executor)
         columns, target = self._read(X, y)
-        features, outcome, relevance = _best_readings(columns, target)
+        features, outcome, relevance = best_readings(columns, target, self.executor)
         self.scores_ = relevance.clip(min=0)
-        self.selected_, self.gains_ = _choose(features, outcome, relevance, wanted, self.criterion)
+        self.selected_, self.gains_ = choose(
+            features, outcome, relevance, wanted, self.criterion, self.executor
+        )
         return self
 
     def transform(self, X: Any) -> Any:
@@ -109,7 +121,7 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             )
         if targets[0].missing is not None:
             raise ValueError("y has missing or NaN values; drop those rows")
-        return columns, targets[0]
+        return columns, refuse_ids(targets)[0]
 
     def _get_support_mask(self) -> NDArray[np.bool_]:
         check_is_fitted(self)
@@ -121,78 +133,3 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-
-def _codings(column: Column, bins: int) -> list[Coded]:
-    """A column as classes. Integers with many values may be labels or measurements."""
-    present = column if column.missing is None else column.take(~column.missing)
-    if not len(present):
-        return [(np.zeros(len(column), np.uint32), 1)]
-    found = []
-    if not column.is_labels and present.ranks.levels > bins:
-        found.append((quantiles(present) * bins).astype(np.int64))
-    if not found or column.kind is Kind.INTEGER:
-        found.append(present.codes.astype(np.int64))
-    if column.missing is not None:
-        whole = np.full((len(found), len(column)), -1)
-        whole[:, ~column.missing] = found
-        found = list(whole)
-    return [_native.encode(values) for values in found]
-
-
-def _shared(features: list[Coded], other: Coded, given: Coded | None = None) -> NDArray[np.float64]:
-    """I(feature; other | given) for each feature."""
-    columns = [other, given or other, *features]
-    problems = [(index, 0, 1 if given else None) for index in range(2, len(columns))]
-    return np.array(_native.count_mutual_info(columns, problems, "adjusted"))
-
-
-def _best_readings(
-    columns: tuple[Column, ...], target: Column
-) -> tuple[list[Coded], Coded, NDArray[np.float64]]:
-    """The codings of the columns and the target that share most, and what each column shares."""
-    n = len(target)
-    outcomes = _codings(target, min(max(round(n ** (1 / 3) / 2), 2), _MOST_TARGET_BINS))
-    # Two columns and the target make a table, whose cells must not be too empty.
-    bins = int((n / _ROWS_PER_CELL / min(outcomes[0][1], _MOST_TARGET_BINS)) ** 0.5)
-    bins = min(max(bins, _FEWEST_BINS), _MOST_BINS)
-    # Fresh views, so that each column's ranks are freed once it is coded.
-    codings = [_codings(column.take(slice(None)), bins) for column in columns]
-    flat = [coded for found in codings for coded in found]
-    outcome, shared = max(((o, _shared(flat, o)) for o in outcomes), key=lambda pair: pair[1].max())
-    parts = np.split(shared, np.cumsum([len(found) for found in codings])[:-1])
-    features = [found[part.argmax()] for found, part in zip(codings, parts, strict=True)]
-    return features, outcome, np.array([part.max() for part in parts])
-
-
-def _choose(
-    features: list[Coded],
-    outcome: Coded,
-    relevance: NDArray[np.float64],
-    wanted: int,
-    criterion: str,
-) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-    from .._progress import bar
-
-    left, merits = np.arange(len(features)), relevance.copy()
-    selected: list[int] = []
-    gains = []
-    wanted = min(wanted, len(features))
-    with bar("features", wanted) as progress:
-        for step in range(wanted):
-            if step and criterion != "mim":
-                rest, last = [features[index] for index in left], features[selected[-1]]
-                if criterion == "mrmr":
-                    terms = relevance[left] - _shared(rest, last)
-                else:
-                    terms = _shared(rest, outcome, given=last)
-                if criterion == "cmim" and step > 1:
-                    merits[left] = np.minimum(merits[left], terms)
-                else:
-                    merits[left] += (terms - merits[left]) / step  # a running mean
-            best = merits[left].argmax()
-            selected.append(left[best])
-            gains.append(merits[left[best]])
-            left = np.delete(left, best)
-            progress.update()
-    return np.array(selected), np.array(gains)

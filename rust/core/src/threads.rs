@@ -3,6 +3,7 @@
 //! The calling thread works too, and borrows whichever pool threads are idle. Short calls therefore
 //! never wait for a thread to wake, and maps can nest without oversubscribing the cores.
 
+use std::cell::Cell;
 use std::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -18,6 +19,10 @@ const SPIN: Duration = Duration::from_micros(200);
 static POOL: Mutex<Option<Arc<Pool>>> = Mutex::new(None);
 /// The thread count from [`set_count`], or 0 for the default.
 static REQUESTED: AtomicUsize = AtomicUsize::new(0);
+
+thread_local! {
+    static CONFINED: Cell<bool> = const { Cell::new(false) };
+}
 
 struct Pool {
     process: u32,
@@ -46,6 +51,11 @@ pub fn set_count(count: usize) {
     retire(lock(&POOL).take());
 }
 
+/// Whether the jobs that this thread makes must stay on it. Returns the setting before.
+pub fn confine(confined: bool) -> bool {
+    CONFINED.replace(confined)
+}
+
 /// A forked child has its parent's pool but none of the threads, so it must not shut that pool down.
 fn retire(pool: Option<Arc<Pool>>) {
     if let Some(inherited) = pool.filter(|pool| pool.process != std::process::id()) {
@@ -55,6 +65,14 @@ fn retire(pool: Option<Arc<Pool>>) {
 
 fn pool() -> Result<Arc<Pool>> {
     let process = std::process::id();
+    if CONFINED.get() {
+        return Ok(Arc::new(Pool {
+            process,
+            threads: 1,
+            helpers: None,
+            idle: AtomicUsize::new(0),
+        }));
+    }
     let mut slot = lock(&POOL);
     if let Some(pool) = slot.as_ref().filter(|pool| pool.process == process) {
         return Ok(pool.clone());

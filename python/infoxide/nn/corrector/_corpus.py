@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..._inputs import Seed, read_options
 from ..._progress import bar
+from ..._tasks import run_tasks
 from .. import _checks
 from . import _files
 from ._families import Family, gaussian_family
@@ -121,7 +122,7 @@ class TraceCorpus:
         ]
         done = []
         with bar("corpus", problems, unit="problem") as progress:
-            for arrays in (map if executor is None else executor.map)(_run, shards):
+            for arrays in run_tasks(_run, shards, executor):
                 done.append(arrays)
                 progress.update(len(arrays["tc"]))
         return cls(plan.settings, **{k: np.concatenate([d[k] for d in done]) for k in done[0]})

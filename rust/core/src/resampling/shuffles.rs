@@ -75,3 +75,41 @@ fn locally(neighbors: &[u32], width: usize, random: &mut Random, rows: &mut [u32
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn draw(shuffle: &Shuffle, n: usize, first: u64, count: usize) -> Vec<u32> {
+        let mut out = vec![0; n * count];
+        shuffles(&Job::new().unwrap(), shuffle, n, 7, first, &mut out).unwrap();
+        out
+    }
+
+    #[test]
+    fn strata_are_shuffled_evenly_and_apart() {
+        let shuffle = Shuffle::Strata { order: &[4, 0, 2, 1, 3], sizes: &[3, 2] };
+        let mut seen = std::collections::HashMap::new();
+        for rows in draw(&shuffle, 5, 0, 12_000).chunks(5) {
+            assert!((0..).zip(rows).all(|(row, source)| row % 2 == source % 2));
+            *seen.entry(rows.to_vec()).or_insert(0) += 1;
+        }
+        assert_eq!(seen.len(), 12);
+        assert!(seen.values().all(|count| (880..1120).contains(count)));
+    }
+
+    #[test]
+    fn local_shuffles_are_permutations_among_neighbours() {
+        // All rows compete for the first two.
+        let neighbors: Vec<u32> = (0..50).flat_map(|row| [row, 0, 1, (row + 1) % 50]).collect();
+        let shuffle = Shuffle::Local { neighbors: &neighbors, width: 4 };
+        let all = draw(&shuffle, 50, 0, 20);
+        for rows in all.chunks(50) {
+            assert!(rows.iter().zip(neighbors.chunks(4)).all(|(source, own)| own.contains(source)));
+            let mut sorted = rows.to_vec();
+            sorted.sort_unstable();
+            assert!(sorted.into_iter().eq(0..50));
+        }
+        assert_eq!(draw(&shuffle, 50, 15, 5), all[15 * 50..]);
+    }
+}

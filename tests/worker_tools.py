@@ -1,0 +1,30 @@
+"""What the executor tests run inside workers, which must be able to import it."""
+
+import os
+import signal
+from dataclasses import dataclass
+from pathlib import Path
+
+from threadpoolctl import threadpool_info
+
+import infoxide as ix
+from infoxide import _native
+
+
+@dataclass(frozen=True)
+class Fatal(ix.KNN):
+    """Kills the first worker that meets column 20, and leaves a file to say so."""
+
+    tombstone: str = ""
+    spare: int = 0
+
+    def dependence(self, problems, options):
+        names = [problem.variables[0][0].name for problem in problems]
+        if os.getpid() != self.spare and "X[:, 20]" in names and not Path(self.tombstone).exists():
+            Path(self.tombstone).touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+        return super().dependence(problems, options)
+
+
+def thread_counts(_):
+    return {_native.num_threads(), *(library["num_threads"] for library in threadpool_info())}
