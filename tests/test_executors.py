@@ -80,9 +80,9 @@ def threads():
 @pytest.fixture(scope="module")
 def dask():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
-    with LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster:
-        with Client(cluster, set_as_default=False) as client:
-            yield client.get_executor(pure=False)
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, **options)
+    with cluster, Client(cluster, set_as_default=False) as client:
+        yield client.get_executor(pure=False)
 
 
 @pytest.mark.parametrize("kind", ["pool", "threads", "dask"])
