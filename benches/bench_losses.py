@@ -105,5 +105,5 @@ def bench_clustering(race, n, width):
         step(nn.ClusteringLoss(bandwidth=width), learned),
         {"textbook torch": step(clustering, learned, width)},
         target=3,
-        atol=1e-6,
+        atol=1e-3 / n,
     )

@@ -76,6 +76,17 @@ def test_rows_not_yet_fitted_keep_their_pull():
     assert input.grad[:10].min() > input.grad[10:].max()
 
 
+@pytest.mark.parametrize("bandwidth", [0.7, "auto"])
+def test_the_fused_mean_is_the_mean_of_the_losses(bandwidth):
+    pair = torch.randn(2, 50, requires_grad=True)
+    fused = nn.CorrentropyLoss(bandwidth=bandwidth)(*pair)
+    plain = nn.CorrentropyLoss(bandwidth=bandwidth, reduction="none")(*pair).mean()
+    torch.testing.assert_close(fused, plain)
+    torch.testing.assert_close(*(torch.autograd.grad(3 * each, pair) for each in (fused, plain)))
+    with pytest.raises(ValueError, match="target has 50 NaN or infinite"):
+        nn.CorrentropyLoss(bandwidth=bandwidth)(pair[0], pair[1] / 0)
+
+
 def test_each_output_has_its_own_bandwidth():
     input, target = torch.randn(2, 40, 2) * torch.tensor([1e-3, 1e3])
     apart = [fn.correntropy_loss(input[:, k], target[:, k], reduction="none") for k in (0, 1)]

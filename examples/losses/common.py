@@ -63,6 +63,7 @@ def report(ax, title, measure, runs):
         ax.plot(values.mean(), place, "|", color="black", markersize=16)
     ax.set_yticks(range(len(runs[0])), runs[0])
     ax.set(title=title, xlabel=measure, ylim=(len(runs[0]) - 0.5, -0.5))
+    ax.locator_params("x", nbins=5)
     ax.grid(axis="x", alpha=0.3)
 
 

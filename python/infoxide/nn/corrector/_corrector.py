@@ -27,7 +27,7 @@ PRETRAINED = "pretrained.safetensors"
 _MIN_PROBLEMS = 20
 _WARNINGS = {
     "saturated": "the corrector is saturated: x holds a near-exact relation, or as much total "
-    "correlation as its corpus did, so the truth may be far higher",
+    "correlation as its corpus did, so the truth may be several nats away, most often higher",
     "extrapolated": "x lies outside what this corrector was trained on, so its value may be far "
     "off. Use ix.total_correlation, or fit a corrector on a family like your data.",
 }

@@ -1,12 +1,18 @@
 """The correntropy loss, and the robust centre of residuals that it defines."""
 
 import math
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.functional import mse_loss
 
 from .. import _loss_inputs, _residual_scale
+
+_FUSED_SIZE = (
+    1 << 16
+)  # above this many values, torch's threads outweigh its cost for each operation
 
 
 def correntropy_loss(
@@ -60,15 +66,45 @@ def correntropy_loss(
         input = input + middle.to(input)
     elif middle:
         input = input + middle
+    if width is None:
+        width = _residual_scale.width(_residuals(input, target), target.detach())
+        width = _loss_inputs.as_bandwidth(width) if width.numel() == 1 else width
+    ceiling = _residual_scale.ceiling(width, input)
+    fuse = reduction == "mean" and input.ndim and input.numel() <= _FUSED_SIZE
+    if fuse and isinstance(ceiling, float) and _loss_inputs.free_to_read(input):
+        return _FusedMean.apply(input, target, ceiling)
+    return reduce(_losses(input, target, ceiling))
+
+
+def _losses(input: Tensor, target: Tensor, ceiling: float | Tensor) -> Tensor:
     squares = mse_loss(input, target, reduction="none")
     _loss_inputs.finite(squares, target=target, input=input)
-    if width is None:
-        width = _residual_scale.width((target - input).detach(), target.detach())
-    ceiling = _residual_scale.ceiling(width, input)
-    if isinstance(ceiling, Tensor):
-        return reduce((squares * (-1 / ceiling)).expm1() * -ceiling)
-    # The same in fewer operations: below 0, elu(x, a, 1, b) is a * expm1(b * x).
-    return reduce(torch.ops.aten.elu.default(-squares, -ceiling, 1, 1 / ceiling))
+    return (squares * (-1 / ceiling)).expm1() * -ceiling
+
+
+class _FusedMean(torch.autograd.Function):
+    """The mean of `_losses` as one step in NumPy, at a third of the cost for a small batch."""
+
+    @staticmethod
+    def forward(ctx: Any, input: Tensor, target: Tensor, ceiling: float) -> Tensor:
+        with np.errstate(all="ignore"):  # a huge outlier overflows, and rightly gets the ceiling
+            errors = input.numpy(force=True) - target.numpy(force=True)
+            drops = np.expm1(errors * errors * (-1 / ceiling))
+            ctx.ceiling, ctx.pulls = ceiling, (drops + 1) * errors
+        if not np.isfinite(errors).all():
+            _residuals(input, target)  # raises, with the argument's name
+        ctx.save_for_backward(input, target)
+        return torch.from_numpy(np.asarray(drops.sum() * (-ceiling / drops.size), errors.dtype))
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor, Tensor | None, None]:
+        share = 2 / ctx.pulls.size
+        if torch.is_grad_enabled():  # for second derivatives
+            errors = torch.sub(*ctx.saved_tensors)
+            slopes = (errors.square() / -ctx.ceiling).exp() * errors * (upstream * share)
+        else:
+            slopes = torch.from_numpy(ctx.pulls * (upstream.item() * share))
+        return slopes, -slopes if ctx.needs_input_grad[1] else None, None
 
 
 def residual_offset(input: Tensor, target: Tensor) -> Tensor:
