@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._inputs import check_count, read_options
+from ._inputs import check_count, read_numbers, read_options
 from ._records import Table, table_of
 from ._solve import warn
 
@@ -131,6 +131,8 @@ def bottleneck_curve(joint: Any, betas: Iterable[float] | None = None, **options
         `infoxide.plot.bottleneck_curve` takes them.
     """
     rows = []
+    if not isinstance(betas, Iterable | None):
+        raise TypeError(f"betas must list numbers; got {betas!r}")
     for beta in np.linspace(0.001**0.5, 1, 40) ** 2 if betas is None else betas:
         found = vars(information_bottleneck(joint, beta=beta, **options))
         numbers = {name: value for name, value in found.items() if isinstance(value, float)}
@@ -141,7 +143,7 @@ def bottleneck_curve(joint: Any, betas: Iterable[float] | None = None, **options
 
 
 def _read_joint(joint: Any) -> Floats:
-    table = np.asarray(joint, float)
+    table = read_numbers(joint, "joint")
     if table.ndim != 2:
         raise ValueError(
             f"joint must have a row for each value of x and a column for each value of y; its "

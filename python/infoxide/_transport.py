@@ -2,7 +2,6 @@
 
 import math
 import warnings
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from ._backends import Array, Call, read_two_samples
 from ._backends.native_gram import values_of
 from ._extras import needs_extra
+from ._inputs import check_flag, check_real
 
 _MAX_PAIRS = 100_000_000  # the solver keeps about 40 bytes for each
 _MAX_PIVOTS = 2**31 - 1
@@ -49,9 +49,8 @@ def wasserstein(x: Any, y: Any, *, p: float = 1, root: bool = True, batched: boo
     >>> round(ix.wasserstein(x, x + [6, 8], p=2), 9)
     10.0
     """
-    if isinstance(p, bool) or not isinstance(p, Real):
-        raise TypeError(f"p must be a number; got {p!r}")
-    if not 1 <= p < math.inf:
+    check_flag("root", root)
+    if not 1 <= check_real("p", p) < math.inf:
         raise ValueError(f"p must be finite and at least 1; got {p}")
     call, first, second = read_two_samples(x, y, 1.0, batched)
     if not call.concrete and not call.xp.compiler.is_compiling():

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from .._inputs import check_aligned, is_tensor
+from .._inputs import check_aligned, check_flag, is_tensor
 from . import bandwidths
 from .call import Call
 from .samples import read_sample, read_together, unwrapped
@@ -98,8 +98,7 @@ def _check_paired(call: Call, samples: Mapping[str, Any], read: Mapping[str, Var
 
 def _call(samples: Iterable[Any], choices: Iterable[Any], batched: bool, backend: str) -> Call:
     """The call that the samples' tensors ask for or, if there are none, the bandwidths'."""
-    if batched not in (False, True):
-        raise TypeError(f"batched must be True or False; got {batched!r}")
+    check_flag("batched", batched)
     tensors = [each for each in map(unwrapped, samples) if is_tensor(each)]
     return Call(tensors or [each for each in choices if is_tensor(each)], backend)
 

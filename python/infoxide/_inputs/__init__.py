@@ -5,8 +5,28 @@ columns that population estimators take, and `read_points` the coordinates that 
 """
 
 from .columns import Column, Variable, joint_codes, normal_scores, rank_together
-from .containers import Block, Kind, Labels, as_frame, has_no_columns, is_tensor, labels, read
-from .options import NanPolicy, Options, Seed, check_choice, check_count, read_options
+from .containers import (
+    Block,
+    Kind,
+    Labels,
+    as_array,
+    as_frame,
+    has_no_columns,
+    is_tensor,
+    labels,
+    read,
+    read_numbers,
+)
+from .options import (
+    NanPolicy,
+    Options,
+    Seed,
+    check_choice,
+    check_count,
+    check_flag,
+    check_real,
+    read_options,
+)
 from .samples import (
     Unanswerable,
     check_aligned,
@@ -28,10 +48,13 @@ __all__ = [
     "Seed",
     "Unanswerable",
     "Variable",
+    "as_array",
     "as_frame",
     "check_aligned",
     "check_choice",
     "check_count",
+    "check_flag",
+    "check_real",
     "check_rows",
     "column_names",
     "complete_rows",
@@ -42,6 +65,7 @@ __all__ = [
     "normal_scores",
     "rank_together",
     "read",
+    "read_numbers",
     "read_options",
     "read_paired",
     "read_points",

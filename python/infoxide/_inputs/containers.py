@@ -5,6 +5,7 @@ import enum
 import math
 import sys
 from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from numbers import Integral, Real
@@ -110,7 +111,7 @@ def read(
     elif plain := _plain_columns(data, name):
         blocks = [block for key, array in plain for block in _read_array(array, key, marked)]
     elif (frame := as_frame(data)) is None:
-        array = _as_array(data, name, marked)
+        array = as_array(data, name, marked)
         blocks = _read_array(array, name, marked)
         if array.dtype.kind in "iu" and array.size > len(array) and not apart:
             blocks = [replace(blocks[0], kind=Kind.MEASUREMENT)]
@@ -123,6 +124,17 @@ def read(
     if not blocks:
         raise ValueError(f"{name} has no columns")
     return blocks
+
+
+def read_numbers(data: Any, name: str) -> NDArray[np.float64]:
+    """A copy, in its own shape, of a table that is no sample. Missing values become NaN."""
+    frame = as_frame(data)
+    array = as_array(data if frame is None else frame.to_numpy(), name)
+    if array.dtype.kind in "biufO":
+        with suppress(TypeError, ValueError):
+            return np.ma.filled(array.astype(np.float64), np.nan)
+    found = f"dtype {array.dtype}" if array.ndim else type(data).__name__
+    raise TypeError(f"{name} must be an array, list, frame or tensor of real numbers; got {found}")
 
 
 def has_no_columns(data: Any) -> bool:
@@ -147,7 +159,7 @@ def _plain_columns(data: Any, name: str) -> list[tuple[str, NDArray[Any]]]:
     return []
 
 
-def _as_array(data: Any, name: str, marked: bool = False) -> NDArray[Any]:
+def as_array(data: Any, name: str, marked: bool = False) -> NDArray[Any]:
     if is_tensor(data):
         if data.is_meta or data.is_quantized or data.is_nested or "strided" not in str(data.layout):
             raise TypeError(f"{name} is a sparse, quantized, nested or meta tensor; make it dense")
@@ -288,7 +300,7 @@ def _read_objects(block: Block, index: int, marked: bool) -> list[Block]:
     if types == {str} and block.missing is None:
         return _read_array(values, name, are_labels=True)
     if types and types <= {list, np.ndarray}:  # a vector in each row, such as an embedding
-        rows = _as_array(values[~missing].tolist(), name)
+        rows = as_array(values[~missing].tolist(), name)
         whole = np.ma.MaskedArray(np.zeros((len(values), *rows.shape[1:]), rows.dtype), True)
         whole[~missing] = rows
         blocks = _read_array(whole, name)

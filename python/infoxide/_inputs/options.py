@@ -71,3 +71,18 @@ def check_count(name: str, value: Any, *, minimum: int = 1) -> int:
     if value < minimum:
         raise ValueError(f"{name} must be at least {minimum}; got {value}")
     return int(value)
+
+
+def check_flag(name: str, value: Any) -> bool:
+    if not (isinstance(value, bool | np.bool_) or (type(value) is int and value in (0, 1))):
+        raise TypeError(f"{name} must be True or False; got {value!r}")
+    return bool(value)
+
+
+def check_real(name: str, value: Any) -> float:
+    """Any number but NaN. The caller checks its range."""
+    if isinstance(value, bool) or not isinstance(value, int | float | Real):
+        raise TypeError(f"{name} must be a number; got {value!r}")
+    if value != value:
+        raise ValueError(f"{name} must be a number; got NaN")
+    return float(value)

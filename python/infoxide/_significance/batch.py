@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._estimators import Method, Unanswerable
-from .._inputs import Options, check_choice
+from .._inputs import Options, check_flag
 from .._questions import Questions
 from .._solve import Question, warn
 from .._tasks import Executor, task_size
@@ -52,7 +52,7 @@ def read_test(
     pvalue: bool, method: str | Method, null: Null, n_resamples: int, options: Options
 ) -> Plan | None:
     """The test that a batch call was asked for, if any."""
-    check_choice("pvalue", bool(pvalue) if isinstance(pvalue, np.bool_) else pvalue, (False, True))
+    check_flag("pvalue", pvalue)
     plan = read_plan(method, null, n_resamples, options)
     return plan if pvalue else None
 

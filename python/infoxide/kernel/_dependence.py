@@ -16,7 +16,7 @@ from .._backends import (
     log_power_mean_slopes,
     read_paired,
 )
-from .._inputs import check_choice, read_options
+from .._inputs import check_choice, check_flag, read_options
 
 _EACH_AND_BOTH = [(0,), (1,), (0, 1)]
 # Below this share of a kernel's mean square, its HSIC with itself is mostly rounding error.
@@ -62,7 +62,7 @@ def hsic(
     >>> round(ix.kernel.hsic(x, x**2), 3), round(ix.kernel.hsic(x, noise), 3)
     (0.03, 0.0)
     """
-    least = 4 if unbiased else 1
+    least = 4 if check_flag("unbiased", unbiased) else 1
     call, variables = read_paired({"x": x, "y": y}, bandwidth, batched, backend, least=least)
     term = Means(list(map(_centred, variables)), None, _EACH_AND_BOTH, bool(unbiased))
     return call.result(
@@ -105,7 +105,7 @@ def cka(
     >>> round(ix.kernel.cka(x, 3 * x[:, ::-1] + 1), 9)
     1.0
     """
-    samples, least = {"x": x, "y": y}, 4 if unbiased else 1
+    samples, least = {"x": x, "y": y}, 4 if check_flag("unbiased", unbiased) else 1
     call, variables = read_paired(samples, bandwidth, batched, backend, least=least, double=True)
     variables = [_rescaled(call, variable) for variable in variables]
     means = call.row_means(variables, None, [*_EACH_AND_BOTH, (0, 0), (1, 1)], bool(unbiased))

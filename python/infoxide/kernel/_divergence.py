@@ -15,7 +15,7 @@ from .._backends import (
     log_power_mean_slopes,
     read_two_samples,
 )
-from .._inputs import check_aligned, read_options
+from .._inputs import check_aligned, check_flag, read_options
 
 
 def mmd_squared(
@@ -53,6 +53,7 @@ def mmd_squared(
     >>> round(ix.kernel.mmd_squared(x, y + 1, bandwidth=1), 2)  # 0.177 in the population
     0.19
     """
+    unbiased, paired = check_flag("unbiased", unbiased), check_flag("paired", paired)
     if paired and not unbiased:
         raise ValueError("paired=True is an unbiased form, so it cannot go with unbiased=False")
     least = 2 if unbiased else 1

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._backends import Call, Precomputed
 from .._backends.samples import as_array
-from .._inputs import Labels, as_frame, is_tensor
+from .._inputs import Labels, as_frame, check_flag, is_tensor
 
 
 def call_for(*arguments: Any) -> Call:
@@ -39,7 +39,7 @@ def groups(xs: Sequence[Any]) -> list[dict[str, Any]]:
 
 def groups_or_columns(xs: Sequence[Any], batched: bool) -> list[dict[str, Any]]:
     """As `groups`, but a lone sample stands for its columns, and a lone tuple for its members."""
-    found = groups(xs)
+    found, batched = groups(xs), check_flag("batched", batched)
     if len(found) == 1:
         parts = found[0] if len(found[0]) > 1 else _columns(next(iter(found[0].values())), batched)
         found = [{name: part} for name, part in parts.items()]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._backends import Array, Call
-from .._inputs import check_aligned, is_tensor
+from .._inputs import check_aligned, is_tensor, read_numbers
 from ._arguments import call_for, non_negative
 
 _ROUNDING = 8 * sys.float_info.epsilon  # for each row, as a share of the largest eigenvalue
@@ -15,7 +15,7 @@ _SINGLE_ROUNDING = 1e-4  # asymmetry or a negative eigenvalue beyond this share 
 _STRAY = 1e4  # weight in a null space counts if it is this many times the rounding
 
 
-def _read(P: Any, Q: Any, ridge: float) -> tuple[Call, Array, Array]:
+def _read(P: Any, Q: Any, ridge: float, largest: float = math.inf) -> tuple[Call, Array, Array]:
     """Two symmetric float64 matrices, or stacks of them, with `ridge` added to the diagonals."""
     call = call_for(P, Q)
     first, second = _symmetric(call, "P", P), _symmetric(call, "Q", Q)
@@ -24,6 +24,10 @@ def _read(P: Any, Q: Any, ridge: float) -> tuple[Call, Array, Array]:
         raise ValueError(
             f"P has shape {tuple(first.shape)} and Q has {tuple(second.shape)}; pass matrices of "
             "one size, or equal stacks of them"
+        )
+    if call.concrete and max(abs(first).max(), abs(second).max()) > largest:
+        raise ValueError(
+            f"P or Q has an entry beyond {largest:g}, which may overflow; rescale both"
         )
     check_aligned({"P": P, "Q": Q})
     ridge = non_negative("ridge", ridge)
@@ -36,10 +40,8 @@ def with_ridge(call: Call, matrix: Array, ridge: float) -> Array:
 
 def _symmetric(call: Call, name: str, matrix: Any) -> Array:
     if not is_tensor(matrix):
-        matrix = (
-            np.ma.filled(matrix * 1.0, np.nan) if np.ma.is_masked(matrix) else np.asarray(matrix)
-        )
-    if "complex" in str(matrix.dtype) or getattr(matrix.dtype, "kind", "f") not in "fiub":
+        matrix = read_numbers(matrix, name)
+    elif matrix.is_complex():
         raise TypeError(f"{name} must hold real numbers; got dtype {matrix.dtype}")
     if matrix.ndim < 2 or matrix.shape[-1] != matrix.shape[-2] or 0 in matrix.shape:
         raise ValueError(
@@ -127,7 +129,8 @@ def logdet(call: Call, first: Array, second: Array) -> Array:
     units = other.diagonal(0, -2, -1)[..., None]
     ratio = call.xp.linalg.solve(other / units, own / units)
     logs = call.xp.log(own.diagonal(0, -2, -1) / units[..., 0])
-    return (ratio * ratio).sum((-2, -1)) - 2 * logs.sum(-1) - first.shape[-1]
+    with np.errstate(over="ignore"):
+        return (ratio * ratio).sum((-2, -1)) - 2 * logs.sum(-1) - first.shape[-1]
 
 
 def frobenius(call: Call, first: Array, second: Array) -> Array:
@@ -155,7 +158,7 @@ def von_neumann_divergence(P: Any, Q: Any, *, ridge: float = 0.0) -> Any:
     >>> round(ix.matrix.von_neumann_divergence([[1, 0], [0, 0]], [[0.5, 0], [0, 0.5]]), 4)
     0.6931
     """
-    call, first, second = _read(P, Q, ridge)
+    call, first, second = _read(P, Q, ridge, largest=1e300)
     return call.result(von_neumann(call, first, second))
 
 
@@ -203,5 +206,5 @@ def frobenius_divergence(P: Any, Q: Any) -> Any:
     >>> ix.matrix.frobenius_divergence([[1, 0], [0, 1]], [[1, 2], [2, 1]])
     8.0
     """
-    call, first, second = _read(P, Q, 0.0)
+    call, first, second = _read(P, Q, 0.0, largest=1e150)
     return call.result(frobenius(call, first, second))

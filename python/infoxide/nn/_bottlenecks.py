@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from .. import matrix
 from .._backends import Bandwidth, read_paired
-from .._inputs import read_options
+from .._inputs import check_flag, read_options
 from .._records import Table, table_of
 from ..matrix._arguments import non_negative
 from . import _checks, functional
@@ -71,7 +71,7 @@ class Bottleneck(nn.Module):
         )
         self.mean = nn.Linear(*sizes)
         self.beta = self.beta if beta is None else non_negative("beta", beta)
-        self.squared = squared
+        self.squared = check_flag("squared", squared)
         self._last: _Pass | None = None
 
     def forward(self, features: Tensor) -> Tensor:
@@ -255,7 +255,7 @@ def bottleneck_sweep(
     """
     batch, unit = Batch.read(x), read_options(base=base).nats_per_unit
     _checks.paired_rows(x=batch.tensors[0], y=y)
-    if y.is_floating_point() or y.ndim != 1:
+    if y.is_floating_point() or y.is_complex() or y.ndim != 1:
         raise TypeError(f"y must be a vector of class indices; got {y.dtype} {tuple(y.shape)}")
     rows = [{"beta": float(beta), **_measure(train(beta), batch, y, unit)} for beta in betas]
     if not rows:
@@ -275,6 +275,11 @@ def _measure(model: nn.Module, batch: Batch, y: Tensor, unit: float) -> dict[str
         bound, entropy = label_bound(leading_tensor(model(*batch.args, **batch.kwargs)), y)
         source = batch.tensors[0]
         information = float(found[0].information(source if source.is_floating_point() else None))
+    if y.min() < 0 or y.max() >= max(clean.shape[1], 2):
+        raise ValueError(
+            f"y runs from {y.min()} to {y.max()}, but the model gives {clean.shape[1]} logits; "
+            "pass class indices from 0"
+        )
     guesses = clean.argmax(1) if clean.shape[1] > 1 else clean[:, 0] > 0
     return {
         "input_info": information / unit,

@@ -8,6 +8,7 @@ from typing import ClassVar, Literal
 import torch
 from torch import Tensor, nn
 
+from .._inputs import check_flag, check_real
 from . import _checks, functional
 from ._critics import GaussianCritic, JointCritic, SeparableCritic
 
@@ -248,9 +249,9 @@ class WDM(Bound):
         penalty: float = 10.0,
     ) -> None:
         super().__init__(x_dim, y_dim, critic)
-        if not 0 <= penalty < math.inf:
+        if not 0 <= check_real("penalty", penalty) < math.inf:
             raise ValueError(f"penalty must be finite and at least 0; got {penalty}")
-        self.contrastive, self.penalty = contrastive, penalty
+        self.contrastive, self.penalty = check_flag("contrastive", contrastive), penalty
 
     def estimate(self, scores: Tensor) -> Tensor:
         return functional.infonce(scores) if self.contrastive else functional.wdm(scores)

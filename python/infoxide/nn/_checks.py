@@ -50,6 +50,8 @@ def paired_rows(**samples: object) -> None:
 
 def columns(name: str, value: Tensor, width: int, like: Tensor) -> Tensor:
     """`value` as a matrix of `width` columns, in the dtype of `like`."""
+    if not tensor(name, value).ndim or not len(value):
+        raise ValueError(f"{name} has no rows: its shape is {tuple(value.shape)}")
     flat = value.reshape(len(value), -1)
     if flat.shape[1] != width:
         raise ValueError(
@@ -63,5 +65,5 @@ def device(value: str | torch.device | None) -> torch.device:
     """The device to train on. None is the CPU."""
     try:
         return torch.empty(0, device="cpu" if value is None else value).device
-    except (RuntimeError, AssertionError, ImportError) as error:
+    except (RuntimeError, AssertionError, ImportError, TypeError) as error:
         raise ValueError(f"device {value!r} is not one that torch can use here: {error}") from error

@@ -5,6 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
+from .._inputs import check_flag
 from . import _checks
 from ._layers import MLP, Dense, Standardize
 
@@ -20,6 +21,7 @@ class Critic(nn.Module):
         super().__init__()
         self.x_dim, self.y_dim = _checks.count("x_dim", x_dim), _checks.count("y_dim", y_dim)
         _checks.count("hidden", hidden)
+        check_flag("standardize", standardize)
         self.x_scale = Standardize(x_dim) if standardize else nn.Identity()
         self.y_scale = Standardize(y_dim) if standardize else nn.Identity()
 

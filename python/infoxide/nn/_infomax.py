@@ -99,7 +99,8 @@ class DeepInfoMax(nn.Module):
         code = _checks.columns("code", code, self.code_features, like)
         terms = {}
         if "local" in self.weights:
-            parts = features.to(like.dtype).reshape(*features.shape[:2], -1).permute(2, 0, 1)
+            parts = _checks.floats("features", features).to(like.dtype)
+            parts = parts.reshape(*features.shape[:2], -1).permute(2, 0, 1)
             keys = self.codes(code)
             scores = self.positions(parts) @ (keys.T / keys.shape[1] ** 0.5)
             terms["local"] = self._objective(scores).mean()

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from numbers import Integral
 from typing import cast
 
 import torch
@@ -82,6 +83,8 @@ def class_axis(scores: Tensor) -> int:
 
 def classes(scores: Tensor, target: object, ignore_index: int = IGNORED) -> Tensor:
     """Class indices as int64, or class probabilities in the shape and dtype of `scores`."""
+    if isinstance(ignore_index, bool) or not isinstance(ignore_index, int | Integral):
+        raise TypeError(f"ignore_index must be an integer; got {ignore_index!r}")
     labels, axis = _checks.tensor("target", target), class_axis(scores)
     count, places = scores.shape[axis], scores.shape[:axis] + scores.shape[axis + 1 :]
     if labels.is_floating_point() and labels.shape == scores.shape:

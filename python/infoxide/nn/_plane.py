@@ -86,7 +86,7 @@ class InformationPlane:
         self._rows: list[dict[str, Any]] = []
         self._records = 0
         self._estimate: Callable[..., NDArray[np.float64]]
-        if method == "matrix":
+        if isinstance(method, str) and method == "matrix":
             self._estimate = partial(_by_matrices, options.alpha, bandwidth)
             return
         if isinstance(method, str) or not callable(method):

@@ -13,6 +13,7 @@ from .._backends import read_paired
 from .._batch import mutual_info_matrix, mutual_info_scores
 from .._estimators import Method
 from .._inputs import Seed, read_options
+from .._methods import read_method
 from . import _checks
 from ._shuffled import shuffled_pairs
 from ._targets import as_target
@@ -117,7 +118,7 @@ def _read(activations: Tensor, axis: int | None, method: Any) -> tuple[Tensor, A
             f"activations has shape {tuple(values.shape)}, so either later axis may list the "
             "units; pass axis=1 for a Conv1d, or axis=-1 for a transformer"
         )
-    axis = 1 if axis is None else axis
+    axis = 1 if axis is None else _checks.count("axis", axis, least=-values.ndim)
     if not 0 < abs(axis) < values.ndim:
         raise ValueError(
             f"axis={axis} is no axis of units: activations has shape {tuple(values.shape)}, with "
@@ -125,7 +126,9 @@ def _read(activations: Tensor, axis: int | None, method: Any) -> tuple[Tensor, A
         )
     values = values.movedim(axis, 1)
     units = values.reshape(*values.shape[:2], math.prod(values.shape[2:]))
-    return units, method or ("auto" if units.shape[2] == 1 else "matrix")
+    if method is None:
+        return units, "auto" if units.shape[2] == 1 else "matrix"
+    return units, method if isinstance(method, str) else read_method(method, "mutual_info")
 
 
 def _named(units: Tensor) -> dict[str, Tensor]:

@@ -10,6 +10,7 @@ from matplotlib.colors import LogNorm, Normalize, SymLogNorm
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
+from .._inputs import check_real, read_numbers
 from ._tables import _BLUE, _GREY, _name_ticks, _new_axes, _texts, matrix
 
 # Okabe and Ito's palette. Markers tell the series apart too.
@@ -140,7 +141,7 @@ def trace(
     matplotlib.axes.Axes
     """
     named = histories if isinstance(histories, Mapping) else {quantity: histories}
-    series = [np.asarray(getattr(each, "history", each), float) for each in named.values()]
+    series = [read_numbers(getattr(each, "history", each), "histories") for each in named.values()]
     if not series or any(each.ndim != 1 or not each.size for each in series):
         raise ValueError(f"each history must list numbers; got shapes {[s.shape for s in series]}")
     ax = ax or _new_axes(7, 4.5)
@@ -149,7 +150,9 @@ def trace(
         for values, (text, style) in zip(series, _styles(named), strict=True)
     ]
     if truth is not None:
-        entries.append((ax.axhline(truth, color="0.3", linestyle="--"), "truth"))
+        entries.append(
+            (ax.axhline(check_real("truth", truth), color="0.3", linestyle="--"), "truth")
+        )
     ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     return _finish(ax, "checkpoint", f"{quantity} ({unit})", entries)
 
@@ -198,9 +201,9 @@ def relevant_points(pri: Any, X: Any, *, ax: Axes | None = None) -> Axes:
     -------
     matplotlib.axes.Axes
     """
-    data, points = np.asarray(X, float), pri.points_
+    data, points = read_numbers(X, "X"), pri.points_
     dims = 3 if ax is not None and ax.name == "3d" else 2
-    if data.ndim != 2 or not dims <= data.shape[1] == points.shape[1]:
+    if data.ndim != 2 or not len(data) or not dims <= data.shape[1] == points.shape[1]:
         raise ValueError(
             f"X must have the {points.shape[1]} columns that were fitted, and these axes need at "
             f"least {dims}; its shape is {data.shape}"

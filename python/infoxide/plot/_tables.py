@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
-from .._inputs import as_frame, check_count
+from .._inputs import as_frame, check_count, check_flag, read_numbers
 
 _BLUE, _GREY = "#0072B2", "0.85"
 _MOST_NAMES = 60  # along one axis
@@ -49,15 +49,16 @@ def scores(
         own_names, values = frame["column"].to_list(), frame["mutual_info"].to_numpy()
     elif frame is not None:
         own_names = getattr(values, "index", None)
-    values = np.asarray(values, float)
+    values = read_numbers(values, "values")
     if values.ndim != 1 or not values.size:
         raise ValueError(f"values must hold one score for each column; its shape is {values.shape}")
     texts = _texts(own_names if names is None else names, len(values))
     order = np.argsort(-values, kind="stable")[: None if top is None else check_count("top", top)]
     ax = ax or _new_axes(7, 1.2 + _INCHES_PER_ROW * min(len(order), _MOST_NAMES))
-    ax.barh(range(len(order)), np.nan_to_num(values[order]), color=_BLUE)
-    for row in np.flatnonzero(np.isnan(values[order])).tolist():
-        ax.text(0, row, " not scored", va="center", fontsize="small", color="0.4")
+    ax.barh(range(len(order)), np.nan_to_num(values[order], posinf=0, neginf=0), color=_BLUE)
+    for row in np.flatnonzero(~np.isfinite(values[order])).tolist():
+        note = " not scored" if np.isnan(values[order[row]]) else " infinite"
+        ax.text(0, row, note, va="center", fontsize="small", color="0.4")
     _name_ticks(ax.yaxis, [texts[index] for index in order])
     ax.set_ylim(len(order) - 0.4, -0.6)
     ax.set_xlabel(f"mutual information ({unit})", parse_math=False)
@@ -91,11 +92,11 @@ def matrix(
     matplotlib.axes.Axes
     """
     own_names = getattr(as_frame(values), "columns", None)
-    values = np.array(values if own_names is None else as_frame(values).to_numpy(), float)
+    values = read_numbers(values, "values")
     if values.ndim != 2 or not 0 < len(values) == values.shape[1]:
         raise ValueError(f"values must be a square matrix; its shape is {values.shape}")
     texts = _texts(own_names if names is None else names, len(values))
-    if not diagonal:
+    if not check_flag("diagonal", diagonal):
         np.fill_diagonal(values, np.nan)
     side = 3 + _INCHES_PER_ROW * min(len(values), _MOST_NAMES)
     ax = ax or _new_axes(side + 1, side)
@@ -114,6 +115,8 @@ def _new_axes(width: float, height: float) -> Axes:
 
 
 def _texts(names: Iterable[Any] | None, count: int) -> list[str]:
+    if not isinstance(names, Iterable | None):
+        raise TypeError(f"names must list a name for each column; got {names!r}")
     texts = [" ".join(str(name).split()) for name in (range(count) if names is None else names)]
     if len(texts) != count:
         raise ValueError(f"names has {len(texts)} entries, but there are {count} columns")

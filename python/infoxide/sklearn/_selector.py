@@ -10,7 +10,7 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .._greedy import best_readings, choose
-from .._inputs import Column, as_frame, check_choice, check_count, read_paired
+from .._inputs import Column, as_array, as_frame, check_choice, check_count, read_paired
 from .._readings import refuse_ids
 from .._tasks import Executor, check_executor
 from ._scores import check_unconverted
@@ -106,9 +106,7 @@ class MutualInfoSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         if frame is not None and len(frame.shape) == 2:
             validate_data(self, X, y, skip_check_array=True)
         else:
-            # One string in a list would turn all its numbers into strings.
-            mixed = isinstance(X, list) and np.asarray(X).dtype.kind in "US"
-            X = np.array(X, object) if mixed else X
+            X = as_array(X, "X") if isinstance(X, list) else X
             X = validate_data(self, X, dtype=None, ensure_all_finite=False, ensure_min_samples=2)
             validate_data(BaseEstimator() if y is not None else self, X, y, skip_check_array=True)
         [columns], [targets] = read_paired({"X": X}, apart="X"), read_paired({"y": y})

@@ -11,7 +11,7 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv, cross_val_predict
 from sklearn.utils import column_or_1d
 
-from .._inputs import check_aligned, read_options
+from .._inputs import check_aligned, check_flag, read_numbers, read_options
 
 Floats = NDArray[np.float64]
 
@@ -72,9 +72,10 @@ def usable_information(
     unit = read_options(base=base).nats_per_unit
     if not hasattr(predictor, "fit") or not (is_classifier(predictor) or is_regressor(predictor)):
         raise TypeError(f"predictor must be a classifier or a regressor; got {predictor!r}")
+    check_flag("pointwise", pointwise)
     check_aligned({"X": X, "y": y})
     classes = is_classifier(predictor)
-    y = column_or_1d(y) if classes else np.asarray(y, float)
+    y = column_or_1d(y) if classes else read_numbers(y, "y")
     y = y[:, 0] if y.shape[1:] == (1,) else y
     if isinstance(cv, int | np.integer):
         kind = GroupKFold if groups is not None else StratifiedKFold if classes else KFold
@@ -106,8 +107,10 @@ def _class_gains(y: NDArray[Any], with_x: Floats, without: Floats) -> Floats:
 def _gaussian_gains(y: Floats, with_x: Floats, without: Floats) -> Floats:
     y = y.reshape(len(y), -1)
     varies = np.ptp(y, axis=0) > 0
-    errors = [(y - guess.reshape(y.shape))[:, varies] for guess in (with_x, without)]
-    informed, blind = (_surprise(each / abs(errors[1]).max(0)) for each in errors)
+    errors = [(y - guess.reshape(y.shape).astype(float))[:, varies] for guess in (with_x, without)]
+    informed, blind = (
+        _surprise((each / abs(errors[1]).max(0)).clip(-1e100, 1e100)) for each in errors
+    )
     return blind - informed
 
 

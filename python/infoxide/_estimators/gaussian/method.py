@@ -10,7 +10,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from ..._inputs import Column, Kind, Options, Unanswerable, Variable, check_choice
+from ..._inputs import Column, Kind, Options, Unanswerable, Variable, check_choice, check_flag
 from ..base import QUANTITIES, Answer, Dependence, Method, at_ceiling, describe
 from ..discrete import Discrete
 from ..repeats import repeated_row_warnings
@@ -55,7 +55,7 @@ class Gaussian(Method):
 
     def __post_init__(self) -> None:
         check_choice("marginals", self.marginals, ("auto", "raw"))
-        check_choice("corrected", self.corrected, (True, False))
+        check_flag("corrected", self.corrected)
 
     def check(self, problem: Dependence, options: Options) -> None:
         columns = [*problem.columns()]

@@ -9,9 +9,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..._inputs import Seed, read_options
+from ..._inputs import Seed, check_real, read_options
 from ..._progress import bar
-from ..._tasks import run_tasks
+from ..._tasks import check_executor, run_tasks
 from .. import _checks
 from . import _files
 from ._families import Family, gaussian_family
@@ -107,8 +107,9 @@ class TraceCorpus:
         shard_size = _checks.count("shard_size", shard_size)
         if not isinstance(settings, TraceSettings | None):
             raise TypeError(f"settings must be a TraceSettings; got {type(settings).__name__}")
-        if not 0 < max_tc < np.inf:
+        if not 0 < check_real("max_tc", max_tc) < np.inf:
             raise ValueError(f"max_tc must be positive and finite; got {max_tc}")
+        check_executor(executor)
         seed = read_options(rng=rng).seed
         settings = settings or TraceSettings()
         max_rows = _checks.count("max_rows", max_rows, settings.rows)

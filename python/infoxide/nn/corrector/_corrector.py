@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ..._inputs import NanPolicy, Seed, read_options
+from ..._inputs import NanPolicy, Seed, check_flag, read_options
 from ..._progress import bar
 from ..._solve import warn
 from .. import _checks
@@ -128,7 +128,7 @@ class TCCorrector:
         known = corpus.settings.bounds
         chosen = known if bounds is None else bound_names(bounds, known)
         scope = _Scope(
-            per_term=bool(per_term),
+            per_term=check_flag("per_term", per_term),
             problems=len(corpus),
             max_tc=float(corpus.tc.max()),
             max_rows=int(corpus.sample_size.max()),

@@ -11,6 +11,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from ..._inputs import check_real
 from .. import _checks
 from .._bounds import INFORMATION_BOUNDS, Bound
 from .._total_correlation import Split, decompose
@@ -61,7 +62,7 @@ class TraceSettings:
         decompose(2, self.path)
         if self.steps % self.points:
             raise ValueError(f"steps must be a multiple of points; got {self.steps}, {self.points}")
-        if not 0 < self.learning_rate < inf:
+        if not 0 < check_real("learning_rate", self.learning_rate) < inf:
             raise ValueError(f"learning_rate must be positive; got {self.learning_rate}")
 
     @classmethod
@@ -86,7 +87,9 @@ class TraceSettings:
 
 def bound_names(names: str | Iterable[str], known: Iterable[str]) -> tuple[str, ...]:
     """One name or several, as a tuple of distinct names out of `known`."""
-    chosen = (names,) if isinstance(names, str) else tuple(names)
+    chosen = (
+        tuple(names) if isinstance(names, Iterable) and not isinstance(names, str) else (names,)
+    )
     if not chosen or len(set(chosen)) < len(chosen):
         raise ValueError(f"bounds must name one or more bounds, each once; got {names!r}")
     for name in chosen:

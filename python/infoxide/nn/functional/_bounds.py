@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid, softplus
 
+from ..._inputs import check_real
 from .. import _checks
 
 
@@ -78,12 +79,12 @@ def mine(
     log_average : Tensor of shape (...)
         The log of the moving average of the negatives' exponentials, for the next call.
     """
-    if not 0 <= momentum < 1:
+    if not 0 <= check_real("momentum", momentum) < 1:
         raise ValueError(f"momentum must be at least 0 and below 1; got {momentum}")
     positive, log_mean = _means(scores)
     batch = average = log_mean.detach()
     if log_average is not None and momentum > 0:
-        past = log_average.detach()
+        past = _checks.tensor("log_average", log_average).detach()
         mixed = torch.logaddexp(past + math.log(momentum), batch + math.log1p(-momentum))
         average = mixed.where(past.isfinite(), batch)
     ratio = (log_mean - average).exp()
@@ -135,7 +136,7 @@ def smile(scores: Tensor, *, tau: float = 5.0) -> Tensor:
     tau : float
         The negatives are clipped to [-tau, tau].
     """
-    if not tau > 0:
+    if check_real("tau", tau) <= 0:
         raise ValueError(f"tau must be positive; got {tau}")
     scores = _matrix(scores)
     return _positive(scores) - _means(scores.clamp(-tau, tau))[1]

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from ..._inputs import read_numbers
 from .. import _checks
 
 
@@ -31,11 +32,22 @@ def multitask_penalty(weights: Tensor | Iterable[nn.Module], relatedness: Any) -
     tensor(2.)
     """
     if not isinstance(weights, Tensor):
-        heads = [list(head.parameters()) for head in weights]
+        modules = list(weights) if isinstance(weights, Iterable) else [weights]
+        if not all(isinstance(head, nn.Module) for head in modules):
+            raise TypeError(
+                f"weights must be a tensor or list modules; got {type(weights).__name__}"
+            )
+        heads = [list(head.parameters()) for head in modules]
         if len({tuple(w.shape for w in head) for head in heads}) != 1 or not heads[0]:
             raise ValueError("the heads must have parameters, and of the same shapes")
         weights = torch.stack([torch.cat([w.flatten() for w in head]) for head in heads])
+    if not weights.ndim or not len(weights):
+        raise ValueError(f"weights needs a row for each task; its shape is {tuple(weights.shape)}")
     weights = _checks.floats("weights", weights).reshape(len(weights), -1)
+    if isinstance(relatedness, Tensor):
+        relatedness = _checks.floats("relatedness", relatedness)
+    else:
+        relatedness = read_numbers(relatedness, "relatedness")
     graph = torch.as_tensor(relatedness, dtype=weights.dtype, device=weights.device)
     if graph.shape != (len(weights),) * 2:
         raise ValueError(

@@ -45,7 +45,8 @@ def minibatch_total_correlation(
         for name, value in (("z", z), ("mean", mean), ("log_var", log_var))
     )
     # Entry [i, j, k] is log q(z_ik | x_j), less a constant that cancels.
-    log_density = -((z[:, None] - mean).square() * (-log_var).exp() + log_var) / 2
+    gaps = (z[:, None] - mean) * (-log_var / 2).clamp(max=40).exp()
+    log_density = -(gaps.clamp(-1e15, 1e15).square() + log_var) / 2  # clamped to stay finite
     log_weight = z.new_full((batch, batch), math.log((size - 1) / (size * (batch - 1))))
     log_weight.fill_diagonal_(-math.log(size))
     joint = (log_density.sum(2) + log_weight).logsumexp(1)
