@@ -39,7 +39,8 @@ def test_given_ids_that_act_on_the_spread_are_labels():
 def test_given_ids_come_before_ordered_integers():
     ids, effect = groups(50)
     given = pd.DataFrame({"age": np.arange(N) // 50, "shop": ids})
-    assert ix.mutual_info(effect + x, effect + u, given=given) == approx(0, abs=0.08)
+    for held in (given, given.to_numpy()):
+        assert ix.mutual_info(effect + x, effect + u, given=held) == approx(0, abs=0.08)
 
 
 def test_given_ids_with_tiny_classes_are_refused():
@@ -143,6 +144,7 @@ def test_two_samples_are_matched_by_name(measure):
     records = np.rec.fromarrays([a, b], names="a,b")
     assert measure(records, np.rec.fromarrays([d, c], names="b,a")) == expected
     assert measure(records, pd.DataFrame({"b": d, "a": c})) == expected
+    assert measure(records, {np.str_("b"): d, np.str_("a"): c}) == expected
     wide = measure({"v": np.c_[a, a**2], "b": b}, {"b": d, "v": np.c_[c, c**2]})
     assert wide == approx(measure(np.c_[a, a**2, b], np.c_[c, c**2, d]))
     with pytest.raises(ValueError, match="columns"):

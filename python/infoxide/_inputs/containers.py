@@ -106,7 +106,7 @@ def read(
         blocks = read(data.values, name, coded=coded, marked=True)
         return [replace(block, kind=Kind.LABELS) for block in blocks]
     if isinstance(data, Mapping):
-        named = ((data[key], f"{name}[{key!r}]") for key in data)
+        named = ((data[key], _part_name(name, key)) for key in data)
         blocks = [b for part in named for b in read(*part, coded=coded, marked=marked)]
     elif plain := _plain_columns(data, name):
         blocks = [block for key, array in plain for block in _read_array(array, key, marked)]
@@ -118,12 +118,16 @@ def read(
     elif len(frame.shape) == 1:
         blocks = _read_series(frame, name, coded, marked)
     else:
-        names = (f"{name}[{key!r}]" for key in frame.columns)
+        names = (_part_name(name, key) for key in frame.columns)
         parts = zip(frame.iter_columns(), names, strict=True)
         blocks = [block for part in parts for block in _read_series(*part, coded, marked)]
     if not blocks:
         raise ValueError(f"{name} has no columns")
     return blocks
+
+
+def _part_name(name: str, key: Any) -> str:
+    return f"{name}[{key.item() if isinstance(key, np.generic) else key!r}]"
 
 
 def read_numbers(data: Any, name: str) -> NDArray[np.float64]:
@@ -155,7 +159,7 @@ def _plain_columns(data: Any, name: str) -> list[tuple[str, NDArray[Any]]]:
         dtypes = set(data.dtypes.tolist())
         if len(dtypes) == 1 and isinstance(dtypes.pop(), np.dtype):
             columns = zip(data.columns.tolist(), data.to_numpy().T, strict=True)
-            return [(f"{name}[{key!r}]", values) for key, values in columns]
+            return [(_part_name(name, key), values) for key, values in columns]
     return []
 
 

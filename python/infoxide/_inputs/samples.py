@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 from typing import Any
 
@@ -10,6 +11,8 @@ from numpy.typing import NDArray
 
 from .columns import Column, Variable, exact_floats, joint_codes, split
 from .containers import Kind, Labels, as_frame, has_no_columns, read
+
+_FEW_COLUMNS = 8
 
 
 class Unanswerable(ValueError):
@@ -51,8 +54,8 @@ def read_paired(
     labels. Missing values remain: see `complete_rows`.
     """
     variables = [
-        ()
-        if name == "given" and has_no_columns(data)
+        _read_given(data, coded)
+        if name == "given"
         else split(read(data, name, apart=name == apart, coded=coded))
         for name, data in arguments.items()
     ]
@@ -67,6 +70,19 @@ def read_paired(
         {name: arguments[name] for name, v in zip(arguments, variables, strict=True) if v}
     )
     return variables
+
+
+def _read_given(data: Any, coded: bool) -> Variable:
+    """A few integer columns of one array are no pixels, and may hold ids."""
+    if has_no_columns(data):
+        return ()
+    blocks = read(data, "given", apart=True, coded=coded)
+    return split(
+        replace(block, kind=Kind.MEASUREMENT)
+        if block.kind is Kind.INTEGER and block.values.shape[1] > _FEW_COLUMNS
+        else block
+        for block in blocks
+    )
 
 
 def complete_rows(variables: Sequence[Variable], omit: bool) -> Sequence[Variable]:
@@ -142,7 +158,10 @@ def _contents(column: Column) -> str | None:
         return "dates" if column.time_unit.kind == "M" else "durations"
     if column.values.dtype.kind in "biuf":
         return "numbers"
-    return "text" if all(isinstance(value, str) for value in column.values[:100]) else None
+    for sort, family in (("text", str), ("bytes", bytes)):
+        if all(isinstance(value, family) for value in column.values[:100]):
+            return sort
+    return None
 
 
 def _stack(x: Column, y: Column) -> Column:
