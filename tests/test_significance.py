@@ -283,7 +283,7 @@ def test_the_seed_decides_the_resamples_and_the_threads_do_not():
         (lambda: independence(x, y, given=ix.labels(np.arange(300) // 3)), ValueError, "too small"),
         (lambda: two_sample(x, np.c_[y, z]), ValueError, "must match"),
         (lambda: two_sample(x, y, method="hsic"), ValueError, "'mmd', 'cs', 'knn'"),
-        (lambda: ix.mutual_info_scores(x, y, pvalue="yes"), ValueError, "pvalue must be"),
+        (lambda: ix.mutual_info_scores(x, y, pvalue="yes"), TypeError, "pvalue must be"),
     ],
 )
 def test_bad_input_names_its_cause(call, error, message):
