@@ -126,7 +126,16 @@ def _population():
     yield ranked(partial(ix.standard_error, ix.mutual_info), LONG)
     yield ranked(partial(ix.select_method, ix.mutual_info), (X, Y))
     yield Case(ix.wasserstein, (X, Y), paired=False)
-    for method in (ix.KNN, ix.KDE, ix.Gaussian, ix.EDGE):
+    for method in (
+        ix.KNN,
+        ix.KDE,
+        ix.Gaussian,
+        ix.EDGE,
+        ix.Chain,
+        ix.Critic,
+        ix.Residual,
+        ix.Subset,
+    ):
         yield Case(method, use=lambda method: ix.mutual_info(*LONG, method=method))
     yield Case(ix.Discrete, use=lambda method: ix.mutual_info(x > 0, y > 0, method=method))
     yield Case(

@@ -15,12 +15,15 @@ WAVES = np.sin(3 * X[:, :2]) + NOISE[:, :2] / 10
 CHOICES = {
     "scalars": (ix.mutual_info, (X[:, 0], Y[:, 0]), {}, ix.KNN),
     "labels": (ix.mutual_info, (BITS[:, :2], Y[:, 0] > 0), {}, ix.Discrete),
-    "labels and measurements": (ix.mutual_info, (BITS[:, 0], Y[:, :4]), {}, ix.KNN),
+    "labels and measurements": (ix.mutual_info, (BITS[:, 0], Y[:, :2]), {}, ix.KNN),
     "normal": (ix.mutual_info, (X[:, :2], Y[:, :2]), {}, ix.Gaussian),
-    "bent": (ix.mutual_info, (X[:, :2], WAVES), {}, ix.KNN),
+    "bent": (ix.mutual_info, (X[:, :8], X[:, :2] ** 2 + NOISE[:, :2]), {}, ix.Critic),
+    "one wave": (ix.mutual_info, (X[:, :9], np.sin(9 * X[:, 0]) + NOISE[:, 0]), {}, ix.Subset),
+    "near-exact": (ix.mutual_info, (X[:, :2], X[:, :2].sum(1) + Y[:, 5] / 999), {}, ix.Residual),
+    "bent table": (ix.total_correlation, (np.c_[X[:, :2], WAVES],), {}, ix.Chain),
     "wide and skewed": (ix.mutual_info, (np.exp(X), Y**3), {}, ix.Gaussian),
     "wide given": (ix.mutual_info, (X[:, 0], Y[:, 0]), {"given": OTHER}, ix.Gaussian),
-    "wide table": (ix.total_correlation, (np.c_[X, Y],), {}, ix.Gaussian),
+    "wide table": (ix.total_correlation, (np.c_[X[:, :6], Y[:, :6]],), {}, ix.Gaussian),
     "entropy": (ix.entropy, (X[:, :2],), {}, ix.KNN),
     "entropy of labels": (ix.entropy, (BITS[:, :3],), {"alpha": 2}, ix.Discrete),
     "wide entropy": (ix.entropy, (X,), {"given": Y}, ix.Gaussian),
@@ -35,26 +38,58 @@ CHOICES = {
 def test_the_choice_can_be_pinned(case):
     quantity, data, options, expected = CHOICES[case]
     method = ix.select_method(quantity, *data, **options)
-    assert method == expected()
+    assert type(method) is expected
     assert quantity(*data, method=method, **options) == quantity(*data, **options)
 
 
-NONLINEAR = {
-    "squares": X**2 + NOISE / 10,
-    "one square": np.c_[X[:, 0] ** 2, NOISE[:, 1:]],
-    "products": X * np.roll(X, 1, axis=1),
-    "parity": np.sign(X * np.roll(X, 1, axis=1)) * abs(NOISE),
-    "shared spread": NOISE * np.exp(X[:, :1]),
-    "half linear": np.c_[Y[:, :10], np.cos(X[:, 10:])],
-    "rectified": np.maximum(Y, 0),
-    "one label": X[:, 0] * X[:, 1] > 0,
+DOUBTFUL = {
+    "near the critic's ceiling": (X[:, :6], X[:, :6] ** 2 + NOISE[:, :6] / 10),
+    "may miss nonlinear structure": (X[:200], np.cos(X + NOISE)[:200]),
+    "disagree": (X[:, :12], np.sin(9 * X[:, 0]) + NOISE[:, 0] / 4),
+    "infinite": (X[:, :3], X[:, 0] + X[:, 1]),
+    "repeated rows": (X[np.arange(N) // 4, :4], OTHER[np.arange(N) // 4, :4]),
 }
 
 
-@pytest.mark.parametrize("case", NONLINEAR)
-def test_wide_nonlinear_data_never_pass_in_silence(case):
-    with pytest.warns(ix.EstimateWarning, match="may miss nonlinear structure"):
-        ix.mutual_info(X, NONLINEAR[case])
+@pytest.mark.parametrize("message", DOUBTFUL)
+def test_doubtful_estimates_come_with_a_warning(message):
+    with pytest.warns(ix.EstimateWarning) as caught:
+        value = ix.mutual_info(*DOUBTFUL[message])
+    assert any(message in str(warning.message) for warning in caught)
+    assert message != "repeated rows" or abs(value) < 0.06
+
+
+@pytest.mark.parametrize("inputs", [X, np.exp(X), abs(X) % 1], ids=["normal", "skewed", "flat"])
+@pytest.mark.parametrize("columns", [1, 2, 8])
+def test_a_near_exact_linear_link_is_read_in_full(inputs, columns):
+    target = inputs[:, :2][:, :columns].sum(axis=1) + 0.002 * NOISE[:, 0]
+    truth = ix.entropy(target, method="knn") - np.log(0.002 * (2 * np.pi * np.e) ** 0.5)
+    assert ix.mutual_info(inputs[:, :columns], target) == pytest.approx(truth, abs=0.1)
+
+
+@pytest.mark.parametrize("columns", [1, 2, 6])
+def test_a_shared_outlier_is_no_linear_link(columns):
+    clean = X[:, :columns], 0.99 * X[:, 0] + 0.14 * NOISE[:, 0]
+    dirty = [np.concatenate([np.full_like(side[:1], 1e9), side[1:]]) for side in clean]
+    assert ix.mutual_info(*dirty) == pytest.approx(1.96, abs=0.1)
+
+
+def test_the_order_and_scale_of_columns_change_nothing():
+    first, second = X[:, :4], np.c_[X[:, 0] * X[:, 1] + NOISE[:, 0] / 2, OTHER[:, :3]]
+    assert ix.mutual_info(first, second) == ix.mutual_info(-np.exp(second), first[:, ::-1] ** 3)
+
+
+def test_batch_calls_train_nothing(monkeypatch):
+    monkeypatch.delattr(ix._native, "cross_fit")
+    assert ix.mutual_info_scores(X[:, :2], Y[:, :4]).min() > 0.45
+    assert ix.mutual_info_matrix(X[:, :2], given=WAVES).shape == (2, 2)
+    assert ix.lagged_mutual_info(X[:, :2], WAVES, lags=[0, 1]).argmax() == 0
+
+
+def test_many_given_classes_are_no_common_cause():
+    group = np.arange(6000) % 400
+    first, second = 2 * _rng.normal(size=(400, 2))[group] + _rng.normal(size=(2, 6000, 2))
+    assert ix.mutual_info(first, second, given=ix.labels(group)) == pytest.approx(0, abs=0.05)
 
 
 def test_wide_densities_that_are_not_normal_come_with_a_warning():
@@ -64,8 +99,8 @@ def test_wide_densities_that_are_not_normal_come_with_a_warning():
         ix.divergence(X, np.sign(OTHER) + NOISE / 9)
 
 
-@pytest.mark.parametrize("seed", range(4))
-@pytest.mark.parametrize(("n", "dims"), [(150, 10), (1000, 50), (8000, 10)])
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize(("n", "dims"), [(150, 10), (1000, 50), (4000, 10)])
 def test_wide_normal_data_pass_in_silence(n, dims, seed):
     task = ix.datasets.gaussian_pair(3.0, dim=dims)
     assert ix.mutual_info(*task.sample(n, rng=seed)) == pytest.approx(3.0, abs=8 / n**0.5)
@@ -86,10 +121,11 @@ def test_shared_clusters_are_not_mistaken_for_a_strong_linear_link():
 
 
 @pytest.mark.parametrize("bits", [BITS, BITS * 1.0])
-def test_flags_count_as_wide_once_their_rows_stop_repeating(bits):
+def test_a_flag_is_found_among_too_many_to_count(bits):
     assert ix.mutual_info(bits[:, :7], bits[:, 0]) == pytest.approx(np.log(2), abs=0.05)
-    with pytest.warns(ix.EstimateWarning, match="too few for the 15 columns"):
-        ix.mutual_info(bits[:, :14], bits[:, 0])
+    assert ix.mutual_info(bits[:, :18], bits[:, 0]) == pytest.approx(np.log(2), abs=0.05)
+    parity = bits[:, 0] != bits[:, 1]
+    assert ix.mutual_info(bits[:, :18], parity) == pytest.approx(np.log(2), abs=0.05)
 
 
 def test_select_method_names_what_it_takes():

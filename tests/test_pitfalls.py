@@ -16,7 +16,9 @@ y = 0.8 * x + 0.6 * e
 a, b = _rng.random((2, N))
 BASE = 0.511
 
-EVERY = ["auto", *(method.name for method in METHODS)]
+# "residual" takes only continuous columns, and has tests of its own.
+PLAIN = [method.name for method in METHODS if method not in (ix.Residual, ix.Critic)]
+EVERY = ["auto", *PLAIN, ix.Critic(effort=0.2)]
 MEASURING = [name for name in EVERY if name != "discrete"]
 #: The methods that assume no family of distributions.
 FREE = [name for name in MEASURING if name != "gaussian"]

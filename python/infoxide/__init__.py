@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ._batch import mutual_info_matrix, mutual_info_scores
 from ._bottleneck import BottleneckSolution, bottleneck_curve, information_bottleneck
 from ._config import set_num_threads, show_config
-from ._estimators import EDGE, KDE, KNN, Discrete, Gaussian
+from ._estimators import EDGE, KDE, KNN, Chain, Critic, Discrete, Gaussian, Residual, Subset
 from ._inputs import labels
 from ._native import __version__
 from ._population import divergence, entropy, mutual_info, total_correlation
@@ -21,11 +21,15 @@ __all__ = [
     "KDE",
     "KNN",
     "BottleneckSolution",
+    "Chain",
+    "Critic",
     "Discrete",
     "EstimateWarning",
     "Gaussian",
+    "Residual",
     "Significance",
     "SignificanceResult",
+    "Subset",
     "__version__",
     "bottleneck_curve",
     "divergence",

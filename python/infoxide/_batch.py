@@ -72,7 +72,7 @@ def mutual_info_scores(
     2
     """
     options = read_options(base=base, nan_policy=nan_policy, rng=rng)
-    estimator = read_method(method, "mutual_info")
+    estimator = read_method(method, "mutual_info").for_batches()
     plan = read_test(pvalue, method, null, n_resamples, options)
     check_executor(executor)
     columns, y, given = read_paired({"X": X, "y": y, "given": given}, apart="X")
@@ -119,7 +119,7 @@ def mutual_info_matrix(
     (3, 3)
     """
     options = read_options(base=base, nan_policy=nan_policy, rng=rng)
-    estimator = read_method(method, "mutual_info")
+    estimator = read_method(method, "mutual_info").for_batches()
     plan = read_test(pvalue, method, null, n_resamples, options)
     check_executor(executor)
     columns, given = read_paired({"X": X, "given": given}, apart="X")

@@ -25,8 +25,9 @@ def select_method(quantity: Callable[..., float], *data: Any, **options: Any) ->
     Notes
     -----
     The rule may compare estimates, so this takes as long as the call itself. Labels alone get
-    `Discrete`, and up to three columns get `KNN`. Wider data get `Gaussian` where they look normal,
-    or where it finds more dependence than `KNN`. The rule may improve between releases.
+    `Discrete`, and up to three columns mostly get `KNN`. For dependence among more, the largest of
+    `Gaussian`, `Critic`, `Residual`, `Subset` and `KNN` wins, and total correlation may get a
+    `Chain` of such winners. The rule may improve between releases.
 
     Examples
     --------

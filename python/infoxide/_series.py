@@ -80,7 +80,7 @@ def lagged_mutual_info(
     -3
     """
     options = read_options(base=base, nan_policy=nan_policy, rng=rng)
-    estimator = read_method(method, "mutual_info")
+    estimator = read_method(method, "mutual_info").for_batches()
     plan = read_test(pvalue, method, "shift", n_resamples, options)
     series = read_paired({"x": x, "y": y, "given": given})
     steps = _read_lags("lags", lags, len(series[0][0]))
@@ -158,6 +158,8 @@ def transfer_entropy(
     for name, length in (("history", history), ("source_history", source_history)):
         if check_count(name, length) > (most := min(n - 2, _LONGEST_HISTORY)):
             raise ValueError(f"{name} must be at most {most} for {n:,} rows; got {length}")
+    if len(lags) > 1:
+        estimator = estimator.for_batches()
     pose = partial(_transferred, history=history, source_history=source_history)
     return _scan(series, pose, lag, lags, estimator, plan, options, executor)
 

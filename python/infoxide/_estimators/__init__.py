@@ -2,13 +2,27 @@
 
 from .._inputs import Unanswerable
 from .base import Answer, Dependence, Method
+from .chain import Chain
+from .critic import Critic
 from .discrete import Discrete
 from .edge import EDGE
 from .gaussian import Gaussian
 from .kde import KDE
 from .knn import KNN
+from .residual import Residual
+from .subset import Subset
 
-METHODS: tuple[type[Method], ...] = (KNN, EDGE, KDE, Gaussian, Discrete)
+METHODS: tuple[type[Method], ...] = (
+    KNN,
+    EDGE,
+    KDE,
+    Gaussian,
+    Discrete,
+    Critic,
+    Residual,
+    Subset,
+    Chain,
+)
 
 __all__ = [
     "EDGE",
@@ -16,9 +30,13 @@ __all__ = [
     "KNN",
     "METHODS",
     "Answer",
+    "Chain",
+    "Critic",
     "Dependence",
     "Discrete",
     "Gaussian",
     "Method",
+    "Residual",
+    "Subset",
     "Unanswerable",
 ]

@@ -30,6 +30,10 @@ class Dependence:
         for variable in (*self.variables, self.given):
             yield from variable
 
+    @property
+    def width(self) -> int:
+        return sum(map(len, self.variables)) + len(self.given)
+
     def __str__(self) -> str:
         names = [describe(variable) for variable in self.variables]
         return " and ".join(names) if len(names) == 2 else f"{names[0]} to {names[-1]}"
@@ -64,6 +68,10 @@ class Method:
     #: How it reads every integer column, if it can use only one kind.
     integers: ClassVar[Kind | None] = None
 
+    def for_batches(self) -> "Method":
+        """The form to use in a call that is made of many estimates."""
+        return self
+
     def check(self, problem: Dependence, options: Options) -> None:
         """Raise `Unanswerable` if `dependence` could not answer this problem."""
 
@@ -90,6 +98,13 @@ class Method:
         answers = iter(self.dependence(usable, options) if usable else ())
         return [refusals.get(index) or next(answers) for index in range(len(problems))]
 
+    def answer(self, problem: Dependence, options: Options) -> Answer:
+        """`attempt` for one problem, which raises its refusal."""
+        [found] = self.attempt([problem], options)
+        if isinstance(found, Unanswerable):
+            raise found
+        return found
+
     def matrix(self, columns: Variable, options: Options) -> NDArray[np.float64] | None:
         """The MI of every pair of columns, in nats, if the method has a short cut for these."""
         return None
@@ -111,11 +126,30 @@ class Method:
         varying = tuple(column for column in x if not column.is_constant)
         if not varying:
             return total
-        [shared] = self.attempt([Dependence((varying, given))], options)
-        if isinstance(shared, Unanswerable):
-            raise shared
+        shared = self.answer(Dependence((varying, given)), options)
         return Answer(total.value - shared.value, total.warnings + shared.warnings)
 
     def divergence(self, pooled: Variable, x_rows: int, options: Options) -> Answer:
         """D(x || y), where x is the first `x_rows` rows of `pooled` and y the rest."""
         raise NotImplementedError
+
+
+class OneByOne(Method):
+    """A method for dependence alone, which gains nothing from seeing many problems at once."""
+
+    quantities: ClassVar[frozenset[str]] = frozenset({"mutual_info", "total_correlation"})
+
+    def estimate(self, problem: Dependence, options: Options) -> Answer:
+        """The answer, or else raise `Unanswerable`."""
+        raise NotImplementedError
+
+    def dependence(
+        self, problems: Sequence[Dependence], options: Options
+    ) -> list[Answer | Unanswerable]:
+        answers: list[Answer | Unanswerable] = []
+        for problem in problems:
+            try:
+                answers.append(self.estimate(problem, options))
+            except Unanswerable as refusal:
+                answers.append(refusal)
+        return answers

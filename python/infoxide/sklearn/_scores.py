@@ -111,7 +111,7 @@ def mutual_info_classif(
 def _scores(
     X: Any, y: Any, target: Kind, discrete: Any, n_neighbors: int, random_state: Any, n_jobs: Any
 ) -> NDArray[np.float64]:
-    method = Auto(KNN(k=check_count("n_neighbors", n_neighbors)))
+    method = Auto(KNN(k=check_count("n_neighbors", n_neighbors))).for_batches()
     options = read_options(rng=_seed(random_state))
     if not isinstance(n_jobs, Integral | None):
         raise TypeError(f"n_jobs must be an integer or None; got {n_jobs!r}")

@@ -3,6 +3,7 @@
 mod call;
 mod config;
 mod counts;
+mod critic;
 mod edge;
 mod gram;
 mod marginals;
@@ -21,6 +22,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     config::register(module)?;
     counts::register(module)?;
+    critic::register(module)?;
     gram::register(module)?;
     spectrum::register(module)?;
     edge::register(module)?;

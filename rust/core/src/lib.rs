@@ -1,6 +1,7 @@
 //! The algorithms behind infoxide. Nothing here knows of Python.
 
 pub mod counts;
+pub mod critic;
 pub mod edge;
 mod error;
 pub mod gram;

@@ -108,3 +108,10 @@ def log_determinant_excess(dims: int, freedom: int) -> float:
     from scipy.special import digamma
 
     return float(digamma((freedom - np.arange(dims)) / 2).sum()) + dims * math.log(2)
+
+
+def residuals(rows: Floats, predictors: Floats) -> tuple[Floats, int]:
+    """What least squares on centred `predictors` leaves of centred `rows`, and their rank."""
+    lengths = np.linalg.norm(predictors, axis=1)
+    basis = whitener(products(predictors) / np.outer(lengths, lengths)) / lengths @ predictors
+    return rows - rows @ basis.T @ basis, len(basis)

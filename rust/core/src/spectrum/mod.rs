@@ -12,6 +12,7 @@ mod stochastic;
 
 pub use block::Variable;
 pub use cholesky::factor;
+pub(crate) use eigen::{Eigenpairs, Symmetric};
 pub use exact::{Decomposition, Derivative, spectra};
 pub(crate) use product::add_product;
 pub use renyi::{EXACT_UP_TO, entropies};

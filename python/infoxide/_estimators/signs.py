@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from .._estimators.discrete.method import lone_share
-from .._estimators.gaussian.moments import FLAT, Floats, products
 from .._inputs import Column, Variable
+from .discrete.method import lone_share
+from .gaussian.moments import FLAT, Floats, products
 
 #: A statistic this many standard errors from 0 is no accident, even among thousands.
 _CLEAR = 5.5

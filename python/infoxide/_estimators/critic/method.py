@@ -1,0 +1,116 @@
+"""The method object, and the estimate that the folds' scores give."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ... import _native
+from ..._inputs import Options, Unanswerable, joint_codes
+from ..base import Answer, Dependence, OneByOne
+from ..chain import Chain
+from ..content import in_order
+from ..repeats import repeated_row_warnings
+from .features import beyond, check_given, encoded, inputs
+
+FEWEST_ROWS = 40
+#: Training takes this many steps, times the root of the number of rows.
+_STEPS = 20
+#: Rows are matched within a fold, which is a quarter of them, in blocks of at most this many.
+_BLOCK = 2560
+
+
+def check_effort(effort: float) -> None:
+    if isinstance(effort, bool) or not (isinstance(effort, Real) and 0.01 <= effort <= 100):
+        raise ValueError(f"effort must be a number from 0.01 to 100; got {effort!r}")
+
+
+def is_near_ceiling(value: float, rows: int, headroom: float = 2) -> bool:
+    """No score can exceed the log of the number of rows that compete for a partner."""
+    return value > math.log(min(rows / 4, _BLOCK)) - headroom
+
+
+@dataclass(frozen=True)
+class Critic(OneByOne):
+    """A small network, trained in Rust, that learns which row of x belongs with which row of y.
+
+    It suits nonlinear dependence among many columns, measurements and labels alike. Each quarter of
+    the rows is scored by a network trained on the rest, so independent data read 0. Where it errs,
+    it reads low, and it cannot read much above log(n) - 3 or 6 nats. Conditional MI is the
+    difference of two such estimates, and total correlation a `Chain` of them.
+
+    Parameters
+    ----------
+    effort : float
+        A factor on the length of training, and so on the time.
+
+    Examples
+    --------
+    >>> import numpy as np, infoxide as ix
+    >>> x = np.random.default_rng(1).normal(size=(3_000, 20))
+    >>> y = x[:, 0] * x[:, 1] + np.random.default_rng(2).normal(size=3_000)
+    >>> round(ix.mutual_info(x, y, method=ix.Critic()), 1)
+    0.3
+    """
+
+    effort: float = 1.0
+
+    name: ClassVar[str] = "critic"
+
+    def __post_init__(self) -> None:
+        check_effort(self.effort)
+
+    def check(self, problem: Dependence, options: Options) -> None:
+        check_given(problem, self.name)
+        if problem.rows < FEWEST_ROWS:
+            raise Unanswerable(
+                f'method="critic" needs at least {FEWEST_ROWS} rows, and {problem} have '
+                f'{problem.rows}; use "knn" or "gaussian"'
+            )
+
+    def estimate(self, problem: Dependence, options: Options) -> Answer:
+        if len(problem.variables) > 2:
+            return Chain(self).estimate(problem, options)
+        (x, y), [given] = in_order(problem.variables), in_order([problem.given])
+        [repeats] = repeated_row_warnings([x + y + given])
+        order = options.generator("critic").permutation(problem.rows)
+        if repeats:  # a copy in another fold would give its row away
+            order = np.argsort(order[joint_codes(x + y + given).codes], kind="stable")
+
+        def fit(first: NDArray[np.float32], second: NDArray[np.float32]) -> tuple[float, float]:
+            steps = math.ceil(self.effort * _STEPS * math.sqrt(problem.rows))
+            return _combine(_native.cross_fit(first[order], second[order], steps, options.seed))
+
+        if given:
+            known = encoded(given)
+            lone = inputs(beyond(x, known))
+            score, excess = fit(lone, inputs(beyond(y, known), known))
+            value = score - fit(lone, inputs(known))[0]
+        else:
+            score, excess = fit(inputs(encoded(x)), inputs(encoded(y)))
+            value = score
+        if score > 1 and is_near_ceiling(score, problem.rows):
+            doubt = f"is near the critic's ceiling for {problem.rows:,} rows"
+        elif score > 0.1 and excess > 0.15 + score / 20:
+            doubt = f"rests on too few rows ({problem.rows:,}) for what the critic has to learn"
+        else:
+            return Answer(value, repeats)
+        warning = f"the estimate for {problem} {doubt}, and the true value may be far higher"
+        return Answer(value, (*repeats, warning))
+
+
+def _combine(folds: list[list[float]]) -> tuple[float, float]:
+    """The estimate, and half of the lead of the seen rows' score over the held-out rows'.
+
+    To first order, fitting costs the held-out score as much as it adds to the other, so the truth
+    lies midway. That step is capped, so that only the held-out rows can show dependence.
+    """
+    held_out, errors, seen = np.array(folds).T
+    best = held_out.argmax()
+    # A fold whose training missed a link that another found is left out.
+    kept = held_out >= held_out[best] - 3.5 * np.hypot(errors, errors[best])
+    score, excess = max(held_out[kept].mean(), 0), (seen - held_out)[kept].mean() / 2
+    return float(score + np.clip(excess, -score, score / 2)), float(excess)

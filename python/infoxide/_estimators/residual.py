@@ -1,0 +1,163 @@
+"""Strong linear dependence, from the entropy of what a regression leaves."""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from .._inputs import Column, Kind, Options, Unanswerable, Variable, check_choice
+from .base import Answer, Dependence, OneByOne, at_ceiling, describe
+from .chain import Chain
+from .content import in_order
+from .critic import FEWEST_ROWS, Critic, check_effort
+from .critic.features import check_given, encoded
+from .gaussian import moments
+from .gaussian.moments import FLAT, Floats
+from .knn import KNN
+from .signs import looks_normal
+
+_KNN = KNN()
+#: Neighbours estimate an entropy well in this many columns, and dependence in one fewer.
+_NARROW = 4
+_MOST_WIDE_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Residual(OneByOne):
+    """I(x; y) = h(y) - h(r) + I(r; x), where r is what a linear regression on x leaves of y.
+
+    The identity holds for any distribution, and the last term is small where the link is mostly
+    linear. So this has no ceiling, and suits near-exact relations. y is whichever variable is
+    narrower or looks normal, and must hold continuous measurements. The last term is estimated by
+    `KNN` in up to three columns, and by `Critic` in more.
+
+    Parameters
+    ----------
+    marginals : {"auto", "raw"}
+        Whether the regression is between normal scores, or the columns as they are.
+    effort : float
+        As for `Critic`.
+
+    Examples
+    --------
+    >>> import numpy as np, infoxide as ix
+    >>> x = np.random.default_rng(1).random((5_000, 2))
+    >>> y = x.sum(axis=1) + 0.001 * np.random.default_rng(2).random(5_000)
+    >>> round(ix.mutual_info(x, y, method=ix.Residual(marginals="raw")), 1)  # 1/2 + log(1000)
+    7.4
+    """
+
+    marginals: Literal["auto", "raw"] = "auto"
+    effort: float = 1.0
+
+    name: ClassVar[str] = "residual"
+
+    def __post_init__(self) -> None:
+        check_choice("marginals", self.marginals, ("auto", "raw"))
+        check_effort(self.effort)
+
+    def check(self, problem: Dependence, options: Options) -> None:
+        check_given(problem, self.name)
+
+    def is_accurate(self, problem: Dependence) -> bool:
+        """Whether one of the two variables has an entropy that can be estimated well."""
+        return any(self._is_easy(each) for each in problem.variables if _is_continuous(each))
+
+    def _is_easy(self, variable: Variable) -> bool:
+        return len(variable) <= _NARROW or looks_normal(self._rows(variable))
+
+    def estimate(self, problem: Dependence, options: Options) -> Answer:
+        if len(problem.variables) > 2:
+            return Chain(self).estimate(problem, options)
+        variables, [given] = in_order(problem.variables), in_order([problem.given])
+        y, x = sorted(variables, key=lambda v: not (_is_continuous(v) and self._is_easy(v)))
+        y, x = (y, x) if _is_continuous(y) else (x, y)
+        needed = max(FEWEST_ROWS, 3 * sum(map(moments.width, problem.columns())))
+        if not _is_continuous(y) or problem.rows < needed:
+            raise Unanswerable(
+                f'method="residual" needs {needed:,} rows or more, and one of {problem} to hold '
+                'measurements with few ties; use "knn" or "critic"'
+            )
+        rows = self._rows(y)
+        whitener = moments.whitener(moments.products(rows))
+
+        def entropy(known: Variable) -> Answer:
+            even = self.marginals == "auto" and not any(_is_continuous((c,)) for c in known)
+            white = whitener @ (_scattered(rows, options) if even else rows)
+            return self._entropy(white, y, known, options)
+
+        before, after = entropy(given), entropy(x + given)
+        if math.isinf(before.value):
+            raise Unanswerable(f"what is given determines some of {describe(y)}; drop that part")
+        if math.isinf(after.value):
+            return Answer(-math.log(FLAT) / 2, (at_ceiling(problem),))
+        doubts = before.warnings + after.warnings
+        if not self._is_easy(y):
+            doubts += (f"the estimate for {problem} is rough: neither is narrow, or looks normal",)
+        return Answer(before.value - after.value, doubts)
+
+    def _rows(self, variable: Variable) -> Floats:
+        measured = tuple(column for column in variable if not column.is_labels)
+        if self.marginals == "auto" or not measured:
+            rows = encoded(variable)
+            return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+        rows = moments.standardized(measured)[0]
+        marked = tuple(column for column in variable if column.is_labels)
+        return np.vstack([rows, encoded(marked)]) if marked else rows
+
+    def _entropy(self, rows: Floats, y: Variable, known: Variable, options: Options) -> Answer:
+        """h(rows | known), less a constant."""
+        rank = 0
+        if known:
+            rows, rank = moments.residuals(rows, self._rows(known))
+        scatter, (dims, count) = moments.products(rows), rows.shape
+        variances = np.linalg.eigvalsh(scatter)
+        if variances[0] <= FLAT * dims:
+            return Answer(-math.inf)
+        excess = moments.log_determinant_excess(dims, count - 1 - rank)
+        # Whitened in order, so that columns which the regression left alone stay as they were.
+        white = np.linalg.solve(np.linalg.cholesky(scatter), rows)
+        value = (np.log(variances).sum() - excess) / 2 - _negentropy(white, y, options)
+        if not known:
+            return Answer(value)
+        rest = Dependence((_columns(white, y), known))
+        shared = (_KNN if rest.width < _NARROW else Critic(self.effort)).answer(rest, options)
+        return Answer(value - shared.value, shared.warnings)
+
+
+def _is_continuous(variable: Variable) -> bool:
+    return all(not c.is_labels and 2 * c.ranks.levels > len(c) for c in variable)
+
+
+def _scattered(scores: Floats, options: Options) -> Floats:
+    """Normal scores, moved onto the values of a normal sample.
+
+    Their even spacing misleads neighbours, unless a continuous column is subtracted from them.
+    """
+    sample = np.sort(options.generator("scattering").standard_normal(scores.shape[1]))
+    sample -= sample.mean()
+    sample /= math.sqrt(moments.dot(sample, sample))
+    return np.array([np.interp(row, np.sort(row), sample) for row in scores])
+
+
+def _columns(rows: Floats, like: Variable) -> Variable:
+    name = f"the residual of {describe(like)}"
+    return tuple(Column(name, row, Kind.MEASUREMENT) for row in rows)
+
+
+def _negentropy(white: Floats, like: Variable, options: Options) -> float:
+    """How far the entropy of rows with unit scatter falls short of a normal sample's."""
+    dims, count = white.shape
+    if dims <= 2:
+        normal = dims * math.log(2 * math.pi * math.e / count) / 2
+    elif looks_normal(white):
+        return 0.0
+    else:  # the same estimate on a normal sample shares most of the bias
+        random = options.generator("residual")
+        if dims > _NARROW:
+            white = white[:, random.permutation(count)[:_MOST_WIDE_ROWS]]
+        twin = random.standard_normal(white.shape)
+        twin = moments.whitener(moments.products(twin) * count / white.shape[1]) @ twin
+        normal = _KNN.entropy(_columns(twin, like), options).value
+    return normal - _KNN.entropy(_columns(white, like), options).value

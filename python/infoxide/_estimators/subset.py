@@ -1,0 +1,100 @@
+"""Dependence among the few columns that show the most."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._inputs import Column, Options, Unanswerable, Variable, check_count
+from .base import Answer, Dependence, OneByOne
+from .chain import Chain
+from .content import in_order
+from .knn import KNN
+
+_KNN = KNN()
+_SEARCHED_ROWS = 1500
+_FEWEST_ROWS = 20
+_MOST_PAIRS = 100_000
+
+#: The places of some columns in x, and of some in y.
+_Choice = tuple[tuple[int, ...], tuple[int, ...]]
+
+
+@dataclass(frozen=True)
+class Subset(OneByOne):
+    """Nearest neighbours on the few columns of x and y that share the most: a lower bound.
+
+    It finds sharp or rapidly varying links of single columns among many. The best pair of columns
+    is found on some rows, others join while they clearly add, and the other rows give the value.
+
+    Parameters
+    ----------
+    columns : int
+        The most that are kept, of x and y together.
+
+    Examples
+    --------
+    >>> import numpy as np, infoxide as ix
+    >>> x = np.random.default_rng(1).normal(size=(10_000, 20))
+    >>> round(ix.mutual_info(x, np.sin(9 * x[:, 3]) > 0, method=ix.Subset()), 1)  # log(2)
+    0.7
+    """
+
+    columns: int = 5
+
+    name: ClassVar[str] = "subset"
+
+    def __post_init__(self) -> None:
+        check_count("columns", self.columns, minimum=2)
+
+    def estimate(self, problem: Dependence, options: Options) -> Answer:
+        if len(problem.variables) > 2:
+            return Chain(self).estimate(problem, options)
+        x, y = in_order(problem.variables)
+        if problem.rows < _FEWEST_ROWS or len(x) * len(y) > _MOST_PAIRS:
+            raise Unanswerable(
+                f'method="subset" needs at least {_FEWEST_ROWS} rows and at most {_MOST_PAIRS:,} '
+                f"pairs of columns; {problem} have {problem.rows:,} and {len(x) * len(y):,}"
+            )
+        order = options.generator("subset").permutation(problem.rows)
+        searched, scored = np.split(order, [min(problem.rows // 2, _SEARCHED_ROWS)])
+        sample = [_take(variable, searched) for variable in (x, y, problem.given)]
+        xs, ys = self._search(sample, options)
+        chosen = ([x[i] for i in xs], [y[i] for i in ys], problem.given)
+        final = _pose(*(_take(variable, scored) for variable in chosen))
+        return _KNN.answer(final, options) if final else Answer(0.0)
+
+    def _search(self, sample: list[Variable], options: Options) -> _Choice:
+        x, y, given = sample
+        choices: list[_Choice] = [((i,), (j,)) for i, j in product(range(len(x)), range(len(y)))]
+        best, needed = choices[0], -np.inf
+        while choices:
+            posed = {
+                (xs, ys): problem
+                for xs, ys in choices
+                if (problem := _pose([x[i] for i in xs], [y[i] for i in ys], given))
+            }
+            answers = zip(posed, _KNN.attempt([*posed.values()], options), strict=True)
+            values = {key: found.value for key, found in answers if isinstance(found, Answer)}
+            if max(values.values(), default=needed) <= needed:
+                break
+            best = xs, ys = max(values, key=values.__getitem__)
+            if len(xs) + len(ys) == self.columns:
+                break
+            needed = values[best] + 1.5 / len(x[0]) ** 0.5
+            choices = [((*xs, i), ys) for i in range(len(x)) if i not in xs]
+            choices += [(xs, (*ys, j)) for j in range(len(y)) if j not in ys]
+        return best
+
+
+def _take(columns: Sequence[Column], rows: NDArray[np.intp]) -> Variable:
+    return tuple(column.take(rows) for column in columns)
+
+
+def _pose(*variables: Sequence[Column]) -> Dependence | None:
+    """The problem of x, y and what is given, unless x or y is constant on these rows."""
+    x, y, given = (tuple([c for c in variable if not c.is_constant]) for variable in variables)
+    return Dependence((x, y), given) if x and y else None
