@@ -1,7 +1,8 @@
 """The information bottleneck of a discrete joint table, by Tishby's iteration."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,9 @@ Floats = NDArray[np.float64]
 
 _TINY = 1e-300  # stands for a probability of 0 under a logarithm
 _USUAL_CLUSTERS = 256
+_NUMBERS = ("input_info", "label_info", "label_entropy")
+# With few clusters, a small beta freezes the first assignment. These are tried on the way to it.
+_WARM_BETAS = (0.4, 0.2, 0.1, 0.05)
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +79,8 @@ def information_bottleneck(
     Notes
     -----
     No step lowers the objective, and the result is a local maximum. The start is the finest code,
-    which `beta` then merges, so nothing is random.
+    which `beta` then merges, so nothing is random. If `clusters` does not allow that code, starts
+    that were softened at a larger beta are tried too.
 
     Examples
     --------
@@ -85,8 +90,6 @@ def information_bottleneck(
     (1.0, 1.0)
     """
     # Imported here, so that importing infoxide stays quick.
-    from scipy.special import entr, softmax
-
     from .matrix._arguments import non_negative
 
     unit, joint = read_options(base=base).nats_per_unit, _read_joint(joint)
@@ -94,24 +97,42 @@ def information_bottleneck(
     if clusters is None:
         clusters = max(_USUAL_CLUSTERS, 2 * joint.shape[1])
     clusters = min(check_count("clusters", clusters), len(joint))
+    iterate = partial(_iterate, joint, tol=tol, max_iter=check_count("max_iter", max_iter))
+    conditional = _rows_to_one(joint)
+    rows = _spread_rows(conditional, joint.sum(1), 1 if beta >= 1 else clusters + 1)
+    decoder = 0.999 * conditional[rows[:clusters]] + 0.001 * joint.sum(0)
+    starts = [(np.ones(len(decoder)), decoder)]
+    for warm in _WARM_BETAS:  # each adds a start, and cools those that came before it
+        if len(rows) > clusters and warm > beta:
+            cooled = [iterate(warm, *start, tol=max(tol, 1e-6))[0] for start in starts]
+            starts[1:] = [(joint.sum(1) @ each.encoder, each.decoder) for each in cooled]
+    best, settled = max(
+        (iterate(beta, *start) for start in starts),
+        key=lambda found: found[0].label_info - beta * found[0].input_info,
+    )
+    if not settled:
+        warn([f"the iteration at beta={beta:g} had not settled; raise max_iter from {max_iter}"])
+    return replace(best, **{name: max(getattr(best, name), 0.0) / unit for name in _NUMBERS})
+
+
+def _iterate(
+    joint: Floats, beta: float, shares: Floats, decoder: Floats, *, tol: float, max_iter: int
+) -> tuple[BottleneckSolution, bool]:
+    """From p(t) and p(y | t): the solution in nats, and whether it settled."""
+    from scipy.special import entr, softmax
+
     conditional, inputs = _rows_to_one(joint), joint.sum(1)
-    decoder = conditional[_spread_rows(conditional, inputs, 1 if beta >= 1 else clusters)]
-    decoder = 0.999 * decoder + 0.001 * joint.sum(0)
-    shares, best = np.ones(len(decoder)), -np.inf
-    label_entropy = entr(joint.sum(0)).sum()
-    for _ in range(check_count("max_iter", max_iter)):
+    label_entropy, best = float(entr(joint.sum(0)).sum()), -np.inf
+    for _ in range(max_iter):
         fit = conditional @ np.log(decoder.clip(_TINY)).T
         encoder = softmax(np.log(shares.clip(_TINY)) + (fit - fit.max(1)[:, None]) / beta, axis=1)
         shares, decoder = inputs @ encoder, _rows_to_one(encoder.T @ joint)
-        input_info = entr(shares).sum() - inputs @ entr(encoder).sum(1)
-        label_info = label_entropy - shares @ entr(decoder).sum(1)
+        input_info = float(entr(shares).sum() - inputs @ entr(encoder).sum(1))
+        label_info = float(label_entropy - shares @ entr(decoder).sum(1))
         previous, best = best, label_info - beta * input_info
-        if best - previous <= tol:
+        if settled := best - previous <= tol:
             break
-    else:
-        warn([f"the iteration at beta={beta:g} had not settled; raise max_iter from {max_iter}"])
-    values = (max(float(each), 0.0) / unit for each in (input_info, label_info, label_entropy))
-    return BottleneckSolution(next(values), next(values), next(values), encoder, decoder)
+    return BottleneckSolution(input_info, label_info, label_entropy, encoder, decoder), settled
 
 
 def bottleneck_curve(joint: Any, betas: Iterable[float] | None = None, **options: Any) -> Table:
@@ -134,9 +155,8 @@ def bottleneck_curve(joint: Any, betas: Iterable[float] | None = None, **options
     if not isinstance(betas, Iterable | None):
         raise TypeError(f"betas must list numbers; got {betas!r}")
     for beta in np.linspace(0.001**0.5, 1, 40) ** 2 if betas is None else betas:
-        found = vars(information_bottleneck(joint, beta=beta, **options))
-        numbers = {name: value for name, value in found.items() if isinstance(value, float)}
-        rows.append({"beta": float(beta), **numbers})
+        found = information_bottleneck(joint, beta=beta, **options)
+        rows.append({"beta": float(beta)} | {name: getattr(found, name) for name in _NUMBERS})
     if not rows:
         raise ValueError("betas is empty; pass at least one")
     return table_of(rows)

@@ -13,7 +13,7 @@ from .._records import Table, table_of
 from ..matrix._arguments import non_negative
 from . import _checks, functional
 from ._activations import Batch, Inputs, device_of, leading_tensor, undisturbed
-from ._bounds import MINE
+from ._bounds import INFORMATION_BOUNDS, Bound
 from ._targets import label_bound
 
 
@@ -55,6 +55,7 @@ class Bottleneck(nn.Module):
     """
 
     beta: float = 0.01
+    _compares_rows = True
 
     def __init__(
         self,
@@ -72,7 +73,7 @@ class Bottleneck(nn.Module):
         self.mean = nn.Linear(*sizes)
         self.beta = self.beta if beta is None else non_negative("beta", beta)
         self.squared = check_flag("squared", squared)
-        self._last: _Pass | None = None
+        self._last_pass: _Pass | None = None
 
     def forward(self, features: Tensor) -> Tensor:
         """The code."""
@@ -80,11 +81,13 @@ class Bottleneck(nn.Module):
         code = mean
         if scale is not None and self.training:
             code = mean + scale.to(mean.dtype) * torch.randn_like(mean)
-        self._last = _Pass(features.detach(), mean, scale, code, torch.is_grad_enabled())
+        self._last_pass = _Pass(features.detach(), mean, scale, code, torch.is_grad_enabled())
         return code.clone()  # the next layer may work in place
 
     def information(self, x: Tensor | None = None) -> Tensor:
         """The stand-in for I(X;T) over the last forward pass, in nats.
+
+        The kinds that compare rows give 0 for a batch of one, such as an epoch's last.
 
         Parameters
         ----------
@@ -92,16 +95,18 @@ class Bottleneck(nn.Module):
             The model's input in that pass. Only `MatrixBottleneck` looks at it, and without it
             takes the layer's own input.
         """
-        if self._last is None:
+        if self._last_pass is None:
             raise RuntimeError("a bottleneck measures its last forward pass; run the model first")
-        if torch.is_grad_enabled() and not self._last.tracked:
+        if torch.is_grad_enabled() and not self._last_pass.tracked:
             raise RuntimeError(
                 "the last forward pass ran without gradients, so a penalty on it would train "
                 "nothing; run the model again, or measure under torch.no_grad()"
             )
-        if self._last.mean.ndim < 2:
+        if self._last_pass.mean.ndim < 2:
             raise ValueError("a bottleneck measures a batch, but the last pass had no axis of rows")
-        return self._information(self._last, self._last.features if x is None else x)
+        if self._compares_rows and len(self._last_pass.mean) == 1:
+            return 0 * self._last_pass.code.sum()
+        return self._information(self._last_pass, self._last_pass.features if x is None else x)
 
     def penalty(self, x: Tensor | None = None) -> Tensor:
         """What to add to the loss: `beta` times the `information`, or times its square."""
@@ -116,7 +121,7 @@ class Bottleneck(nn.Module):
         raise NotImplementedError
 
     def __getstate__(self) -> dict[str, Any]:
-        return super().__getstate__() | {"_last": None}  # a graph cannot be copied
+        return super().__getstate__() | {"_last_pass": None}  # a graph cannot be copied
 
     def extra_repr(self) -> str:
         return f"beta={self.beta:g}, squared={self.squared}"
@@ -127,6 +132,8 @@ class VariationalBottleneck(Bottleneck):
 
     That is an upper bound on I(X;T), at any batch size (Alemi et al.). See `Bottleneck`.
     """
+
+    _compares_rows = False
 
     def __init__(self, in_features: int, out_features: int, **options: Any) -> None:
         super().__init__(in_features, out_features, **options)
@@ -155,37 +162,67 @@ class _EvenNoise(Bottleneck):
 class NonlinearBottleneck(_EvenNoise):
     """Gaussian noise of one learned size, and a kernel bound on the batch's mixture of codes.
 
-    The bound is at most log(batch) (Kolchinsky et al.). See `Bottleneck`.
+    It bounds I(X;T) from above (Kolchinsky et al.). See `Bottleneck`.
+
+    Parameters
+    ----------
+    leave_one_out : bool
+        Compare each code with the others only. The paper's form, False, counts the code itself, so
+        it stops at log(batch) and has no gradient there: a small `beta` then does nothing.
     """
 
     beta = 0.05
+
+    def __init__(
+        self, in_features: int, out_features: int, *, leave_one_out: bool = True, **options: Any
+    ) -> None:
+        super().__init__(in_features, out_features, **options)
+        self.leave_one_out = check_flag("leave_one_out", leave_one_out)
 
     def _information(self, last: _Pass, x: Tensor) -> Tensor:
         call, variables = read_paired({"the code": last.mean}, last.scale)
-        return call.result(-call.log_row_means(variables, None, [(0,)]).mean())
+        return call.result(-call.log_row_means(variables, None, [(0,)], self.leave_one_out).mean())
 
 
 class MINEBottleneck(_EvenNoise):
-    """Gaussian noise of one learned size, and a `MINE` estimate of what survives it.
+    """Gaussian noise of one learned size, and a neural estimate of what survives it (Elad et al.).
 
     X reaches T only through the noiseless code, so the critic compares that with T, and needs no
-    network for X. `penalty` trains the critic too, without changing its own value. See
-    `Bottleneck`.
+    network for X. `penalty` trains the critic too, without changing its own value. The encoder
+    works against the critic, so the estimate can read low. See `Bottleneck`.
+
+    Parameters
+    ----------
+    bound : str or callable
+        As in `TotalCorrelation`. The default, `SMILE`, is MINE's value with clipped scores. Against
+        the unclipped ``"mine"``, an encoder can drive the estimate below 0 and compress nothing.
     """
 
     beta = 0.05
 
-    def __init__(self, in_features: int, out_features: int, **options: Any) -> None:
+    def __init__(
+        self,
+        in_features: int,
+        out_features: int,
+        *,
+        bound: str | Callable[[int, int], Bound] = "smile",
+        **options: Any,
+    ) -> None:
         super().__init__(in_features, out_features, **options)
-        self.bound = MINE(out_features, out_features)
+        if isinstance(bound, nn.Module):
+            raise TypeError("bound must be a name or a class, not an instance")
+        make = bound if callable(bound) else _checks.choice("bound", bound, INFORMATION_BOUNDS)
+        self.bound = make(out_features, out_features)
 
     def _information(self, last: _Pass, x: Tensor) -> Tensor:
         return self.bound(*self._pair(last))
 
     def penalty(self, x: Tensor | None = None) -> Tensor:
         penalty = super().penalty(x)
-        assert self._last is not None
-        critic_loss = self.bound.critic_loss(*self._pair(self._last))
+        assert self._last_pass is not None
+        if len(self._last_pass.mean) == 1:
+            return penalty
+        critic_loss = self.bound.critic_loss(*self._pair(self._last_pass))
         return penalty + (critic_loss - critic_loss.detach())
 
     def _pair(self, last: _Pass) -> tuple[Tensor, Tensor]:
@@ -204,10 +241,11 @@ class MatrixBottleneck(Bottleneck):
     ----------
     alpha, bandwidth
         As in `infoxide.matrix.mutual_info`. Gradients flow through a rule's bandwidth, so that
-        shrinking the code gains nothing.
+        shrinking the code gains nothing. The default rule is the paper's. It is narrow enough to
+        tell classes apart, which ``"median"`` is not.
     """
 
-    beta = 0.05
+    beta = 0.15
 
     def __init__(
         self,
@@ -215,7 +253,7 @@ class MatrixBottleneck(Bottleneck):
         out_features: int,
         *,
         alpha: float = 1,
-        bandwidth: Bandwidth = "median",
+        bandwidth: Bandwidth = "neighbors",
         **options: Any,
     ) -> None:
         super().__init__(in_features, out_features, **options)
