@@ -58,14 +58,20 @@ def device_of(model: nn.Module) -> torch.device | None:
 
 @contextmanager
 def evaluating(model: nn.Module) -> Iterator[None]:
-    """Evaluation mode. Each submodule then gets back its own mode."""
-    modes = [(module, module.training) for module in model.modules()]
+    """Evaluation mode. Each submodule then gets back its mode, and a bottleneck its last pass."""
+    states = [
+        (
+            vars(module),
+            {k: vars(module)[k] for k in ("training", "_last_pass") if k in vars(module)},
+        )
+        for module in model.modules()
+    ]
     try:
         model.eval()
         yield
     finally:
-        for module, mode in modes:
-            module.training = mode
+        for attributes, saved in states:
+            attributes.update(saved)
 
 
 @contextmanager
@@ -84,14 +90,18 @@ def undisturbed(model: nn.Module) -> Iterator[None]:
         torch.backends.mha.set_fastpath_enabled(fused)
 
 
-def leading_tensor(output: Any, name: str = OUTPUT) -> Tensor:
-    """A module's result, its ``logits``, or the first of its several results."""
+def _leading(output: Any) -> Any:
     while isinstance(output, Mapping | tuple | list) and output:
         if isinstance(output, Mapping):
             output = output["logits"] if "logits" in output else next(iter(output.values()))
         else:
             output = output[0]
-    return _checks.tensor(f"the output of {_described(name)}", output)
+    return getattr(output, "logits", output)
+
+
+def leading_tensor(output: Any, name: str = OUTPUT) -> Tensor:
+    """A module's result, its ``logits``, or the first of its several results."""
+    return _checks.tensor(f"the output of {_described(name)}", _leading(output))
 
 
 def _described(name: str) -> str:
@@ -153,22 +163,30 @@ def activations(
     >>> ix.nn.activations(model, "1", torch.ones(10, 4))["1"].shape
     torch.Size([10, 3])
     """
+    return activations_and_logits(model, layers, x, batch_size)[0]
+
+
+def activations_and_logits(
+    model: nn.Module, layers: Layers | None, x: Inputs, batch_size: int
+) -> tuple[dict[str, Tensor], Tensor | None]:
+    """`activations`, and the model's own output if that is a number or a vector for each row."""
     found, batch = find_layers(model, layers), Batch.read(x)
     size, device = _checks.count("batch_size", batch_size), device_of(model)
+    # A layer's axis of samples is the one that grows with them.
+    batches = [[0] * 2, [0] * 3, *(slice(k, k + size) for k in range(0, batch.rows, size))]
     with undisturbed(model), torch.no_grad():
-        # A layer's axis of samples is the one that grows with them.
-        two, three = (_run(model, found, batch.take([0] * rows, device)) for rows in (2, 3))
-        parts = [
-            _run(model, found, batch.take(slice(start, start + size), device))
-            for start in range(0, batch.rows, size)
-        ]
+        runs = [_run(model, found, batch.take(rows, device)) for rows in batches]
+    (two, three, *parts), logits = zip(*runs, strict=True)
     if any(part.keys() != two.keys() for part in [three, *parts]):
         raise ValueError("the layers run a different number of times for different rows of x")
     axes = {name: _sample_axis(name, two[name], three[name]) for name in two}
-    return {name: torch.cat([p[name].movedim(axes[name], 0) for p in parts]) for name in two}
+    outputs = {name: torch.cat([p[name].movedim(axes[name], 0) for p in parts]) for name in two}
+    return outputs, None if any(each is None for each in logits) else torch.cat(logits[2:])
 
 
-def _run(model: nn.Module, layers: Mapping[str, nn.Module], batch: Batch) -> dict[str, Tensor]:
+def _run(
+    model: nn.Module, layers: Mapping[str, nn.Module], batch: Batch
+) -> tuple[dict[str, Tensor], Tensor | None]:
     outputs: dict[str, Tensor] = {}
     calls: Counter[str] = Counter()
 
@@ -182,13 +200,15 @@ def _run(model: nn.Module, layers: Mapping[str, nn.Module], batch: Batch) -> dic
         for name, layer in layers.items():
             hooks.enter_context(layer.register_forward_hook(partial(keep, name)))
         # Copies, since the first layer may work in place.
-        model(*map(torch.clone, batch.args), **{k: v.clone() for k, v in batch.kwargs.items()})
+        keywords = {name: value.clone() for name, value in batch.kwargs.items()}
+        result = _leading(model(*map(torch.clone, batch.args), **keywords))
     for name in layers.keys() - calls.keys():
         raise ValueError(
             f"{_described(name)} is never called in the forward pass; name a layer that is, such "
             "as a member of a ModuleList"
         )
-    return outputs
+    by_row = isinstance(result, Tensor) and result.ndim in (1, 2) and len(result) == batch.rows
+    return outputs, result if by_row else None
 
 
 def _sample_axis(name: str, two: Tensor, three: Tensor) -> int:

@@ -16,7 +16,7 @@ from .._inputs import Seed, read_options
 from .._methods import read_method
 from .._records import Table, table_of
 from . import _checks
-from ._activations import OUTPUT, Batch, Inputs, Layers, activations, find_layers
+from ._activations import Batch, Inputs, Layers, activations_and_logits, find_layers, undisturbed
 from ._shuffled import shuffled_pairs
 from ._targets import as_target, label_bound
 
@@ -38,7 +38,8 @@ class InformationPlane:
     alpha : float
         The order, for a named method.
     bandwidth : float or str
-        For ``"matrix"``. A rule is applied to each layer at each step.
+        For ``"matrix"``. A rule is applied to each layer at each step. The default is narrow
+        enough for I(T;Y) to reach H(Y). ``"median"`` has lower baselines, but falls short of it.
     input_layer : str or Module, optional
         A layer whose output stands for X. Token ids have no geometry, so name their embedding.
     batch_size : int
@@ -73,7 +74,7 @@ class InformationPlane:
         *,
         method: str | Method | Callable[[Any, Any], Any] = "matrix",
         alpha: float = 1,
-        bandwidth: float | str = "median",
+        bandwidth: float | str = "neighbors",
         input_layer: str | nn.Module | None = None,
         batch_size: int = 1024,
         base: float | None = None,
@@ -131,8 +132,8 @@ class InformationPlane:
                 f"x holds {source.dtype} values, and distances between ids mean nothing; pass "
                 "input_layer= with the name of their embedding"
             )
-        wanted = [*self.layers, OUTPUT, *([] if self._source is None else [self._source])]
-        outputs = activations(self.model, wanted, x, batch_size=self._batch_size)
+        wanted = [*self.layers, *([] if self._source is None else [self._source])]
+        outputs, logits = activations_and_logits(self.model, wanted, x, self._batch_size)
         source = source.detach() if self._source is None else outputs[self._source]
         layers = {k: _points(v) for k, v in outputs.items() if k.split("#")[0] in self.layers}
         for name, layer in layers.items():
@@ -141,9 +142,10 @@ class InformationPlane:
                     f"layer {name!r} gives NaN or infinite values; check x and training"
                 )
         order = self._options.generator("shuffle").permutation(len(y))
-        values = self._estimate(_points(source), y.detach(), list(layers.values()), order)
+        with undisturbed(self.model):  # a user's estimator may draw random numbers
+            values = self._estimate(_points(source), y.detach(), list(layers.values()), order)
         unit = self._options.nats_per_unit
-        bound, entropy = label_bound(outputs[OUTPUT], y)
+        bound, entropy = label_bound(logits, y)
         rows = [
             {"step": self._records if step is None else step, "layer": name}
             | dict(zip(_COLUMNS, estimates / unit, strict=True))
