@@ -6,9 +6,11 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
+from .. import kernel
+from .._inputs import check_choice
 from ..matrix._arguments import non_negative
 from . import _checks, functional
-from ._critics import SeparableCritic
+from ._bounds import call_frozen
 from ._f_divergence import FDivergence
 from ._layers import MLP, Dense
 
@@ -37,7 +39,10 @@ class DeepInfoMax(nn.Module):
     global_weight : float
         That of its information about the whole map, which suits reconstruction.
     prior_weight : float
-        That of the Jensen-Shannon divergence of ``sigmoid(code)`` from a uniform distribution.
+        That of the divergence of ``sigmoid(code)`` from a uniform distribution.
+    prior : {"mmd", "adversarial"}
+        That divergence: `infoxide.kernel.mmd_squared`, or a critic's Jensen-Shannon divergence.
+        The second is the paper's, with a weight of 0.1, and is as unsteady as any adversary.
     objective : {"infonce", "js", "dv"}
         The bound for the first two terms. The value of "js" is not a mutual information.
     embedding : int
@@ -58,7 +63,8 @@ class DeepInfoMax(nn.Module):
         *,
         local_weight: float = 1.0,
         global_weight: float = 0.0,
-        prior_weight: float = 0.1,
+        prior_weight: float = 1.0,
+        prior: str = "mmd",
         objective: str = "infonce",
         embedding: int = 128,
     ) -> None:
@@ -73,13 +79,13 @@ class DeepInfoMax(nn.Module):
         self.weights = {k: w for k, w in weights.items() if non_negative(f"{k}_weight", w)}
         if not (local_weight or global_weight):
             raise ValueError("local_weight or global_weight must be above 0")
-        if local_weight:
-            self.positions = _Embedding(self.feature_shape[0], width)
-            self.codes = _Embedding(codes, width)
-        if global_weight:
-            self.whole = SeparableCritic(math.prod(self.feature_shape), codes, hidden=width)
-        if prior_weight:
-            self.prior = FDivergence(codes, "jensen_shannon")
+        check_choice("prior", prior, ("mmd", "adversarial"))
+        inputs = {"local": self.feature_shape[0], "global": math.prod(self.feature_shape)}
+        self.critics = nn.ModuleDict(
+            {name: _Critic(size, codes, width) for name, size in inputs.items() if weights[name]}
+        )
+        adversarial = prior_weight and prior == "adversarial"
+        self.adversary = FDivergence(codes, "jensen_shannon") if adversarial else None
 
     def terms(self, features: Tensor, code: Tensor) -> dict[str, Tensor]:
         """Each term that has a weight: "local" and "global" to raise, and "prior" to lower.
@@ -97,20 +103,25 @@ class DeepInfoMax(nn.Module):
             )
         like = next(self.parameters())
         code = _checks.columns("code", code, self.code_features, like)
+        maps = _checks.floats("features", features).to(like.dtype).reshape(*features.shape[:2], -1)
         terms = {}
-        if "local" in self.weights:
-            parts = _checks.floats("features", features).to(like.dtype)
-            parts = parts.reshape(*features.shape[:2], -1).permute(2, 0, 1)
-            keys = self.codes(code)
-            scores = self.positions(parts) @ (keys.T / keys.shape[1] ** 0.5)
-            terms["local"] = self._objective(scores).mean()
-        if "global" in self.weights:
-            terms["global"] = self._objective(self.whole(features, code))
+        for name, critic in self.critics.items():
+            parts = maps.permute(2, 0, 1) if name == "local" else maps.flatten(1)[None]
+            terms[name] = self._objective(critic(parts, code)).mean()
         if "prior" in self.weights:
-            pair = torch.rand_like(code), code.sigmoid()
-            critic_loss = self.prior.critic_loss(*pair)  # it adds its gradient, and no value
-            terms["prior"] = self.prior(*pair) + (critic_loss - critic_loss.detach())
+            terms["prior"] = self._prior(code.sigmoid())
         return terms
+
+    def _prior(self, code: Tensor) -> Tensor:
+        uniform = torch.rand_like(code)
+        if self.adversary is None:
+            return kernel.mmd_squared(code, uniform, bandwidth=math.sqrt(code.shape[1] / 12))
+        # The divergence is flat wherever the critic is sure. So it gives the value, and the code
+        # follows the critic's log loss with the labels swapped, as a GAN's generator does.
+        critic_loss = self.adversary.critic_loss(uniform, code)
+        scores = call_frozen(self.adversary.critic, torch.cat([uniform, code]))[len(code) :]
+        steering = critic_loss + nn.functional.softplus(-scores).mean()
+        return steering - steering.detach() - critic_loss.detach()
 
     def forward(self, features: Tensor, code: Tensor) -> Tensor:
         """The loss: the weighted prior term, less the weighted information. See `terms`."""
@@ -121,11 +132,25 @@ class DeepInfoMax(nn.Module):
         return torch.stack(signed).sum()
 
 
+class _Critic(nn.Module):
+    """Maps (positions, batch, channels) and (batch, code) to (positions, batch, batch) scores."""
+
+    def __init__(self, channels: int, codes: int, width: int) -> None:
+        super().__init__()
+        self.parts, self.codes = _Embedding(channels, width), _Embedding(codes, width)
+
+    def forward(self, parts: Tensor, code: Tensor) -> Tensor:
+        keys = self.codes(code)
+        return self.parts(parts) @ (keys.T / keys.shape[1] ** 0.5)
+
+
 class _Embedding(nn.Module):
     def __init__(self, inputs: int, width: int) -> None:
         super().__init__()
         self.linear, self.network = Dense(inputs, width), MLP([inputs, width, width])
-        self.norm = nn.LayerNorm(width)
+        # An untrained encoder's outputs are nearly alike, and all scores would collapse to one.
+        self.scale, self.norm = nn.BatchNorm1d(inputs, affine=False), nn.LayerNorm(width)
 
     def forward(self, x: Tensor) -> Tensor:
+        x = self.scale(x.flatten(0, -2)).reshape(x.shape)
         return self.norm(self.linear(x) + self.network(x))

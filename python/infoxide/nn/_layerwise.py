@@ -26,8 +26,8 @@ def layerwise_loss(
     y: Tensor,
     *,
     block: int | None = None,
-    measure: str = "cs",
-    bandwidth: Bandwidth = "median",
+    measure: str = "matrix",
+    bandwidth: Bandwidth = "neighbors",
 ) -> Tensor:
     """Minus the information that a block's output has about y. Its gradient stays in that block.
 
@@ -44,9 +44,9 @@ def layerwise_loss(
     block : int, optional
         The one to train. Those before it run frozen, in evaluation mode. The default sums the
         losses of all, each on a detached input, so that they train side by side.
-    measure : {"cs", "euclidean", "matrix", "cka"}
-        The two forms of `infoxide.kernel.quadratic_mutual_info`, `infoxide.matrix.mutual_info` or
-        `infoxide.kernel.cka`.
+    measure : {"matrix", "cka", "cs", "euclidean"}
+        `infoxide.matrix.mutual_info`, `infoxide.kernel.cka`, or a form of
+        `infoxide.kernel.quadratic_mutual_info`. The last two train less well.
     bandwidth : float, str or tuple
         As in those. A rule follows the output's scale, so a block gains nothing by growing.
 
