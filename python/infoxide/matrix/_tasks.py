@@ -1,5 +1,6 @@
 """How alike several prediction tasks are."""
 
+import math
 from collections.abc import Iterable
 from itertools import combinations
 from typing import Any
@@ -21,7 +22,8 @@ def task_divergences(tasks: Iterable[tuple[Any, Any]], **options: Any) -> NDArra
         Data sets of the same columns, with any numbers of rows. Give classes as 0/1 floats.
     **options
         For `conditional_divergence`. The matrix defaults to the covariance here, and the divergence
-        to LogDet: that pair ignores a change in the distribution of x alone.
+        to LogDet: that pair compares the tasks' linear slopes and noise, and is 0 where only the
+        distribution of x differs.
 
     Returns
     -------
@@ -30,6 +32,13 @@ def task_divergences(tasks: Iterable[tuple[Any, Any]], **options: Any) -> NDArra
     tasks, options = list(tasks), {"divergence": "logdet", "matrix": "covariance"} | options
     if len(tasks) < 2 or any(not isinstance(t, tuple | list) or len(t) != 2 for t in tasks):
         raise ValueError("tasks must list two or more (x, y) pairs")
+    for k, task in enumerate(tasks):
+        rows, columns = len(task[0]), sum(math.prod(np.shape(part)[1:]) for part in task)
+        if rows <= columns and "ridge" not in options:
+            raise ValueError(
+                f"task {k} has {rows} rows and {columns} columns, so any y would fit exactly; "
+                "reduce x, as PCA does, or pass a ridge, such as ridge=0.1"
+            )
     values = np.zeros((len(tasks), len(tasks)))
     for a, b in combinations(range(len(tasks)), 2):
         try:
