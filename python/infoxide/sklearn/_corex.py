@@ -38,7 +38,7 @@ class CorEx(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  
     Parameters
     ----------
     n_components : int
-        The number of factors. Spare ones explain about 0.
+        The number of factors. Spare ones explain only chance correlations.
     tol : float
         A stage of the annealing ends when a step gains less than this share of the objective.
     max_iter : int

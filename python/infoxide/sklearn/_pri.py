@@ -15,8 +15,8 @@ from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from .. import _native
-from .._backends import Call, Means, Variable, bandwidths
-from .._backends.native_gram import pack_means
+from .._backends import Call, Variable, bandwidths
+from .._backends.native_gram import pack
 from .._progress import bar
 
 Floats = NDArray[np.float64]
@@ -35,7 +35,8 @@ class PRI(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignor
     ----------
     beta : float
         0 draws the points together, 2 finds the modes (it is mean shift), about 3 to 6 gives
-        principal curves and then surfaces, and a large value keeps the data. Code whose divergence
+        principal curves and then surfaces, and a large value keeps the data. A direction survives
+        where the data's variance exceeds ``bandwidth**2 / (beta / 2 - 1)``. Code whose divergence
         is twice ours has half this beta.
     n_points : int, optional
         Reduce the data to this many points, which start at random rows. The default moves all.
@@ -149,11 +150,8 @@ def _step(points: NDArray[Any], data: NDArray[Any], fidelity: float) -> Floats:
 
 def _kernel_means(points: NDArray[Any], others: NDArray[Any] | None) -> tuple[Floats, Floats]:
     """For each point u, the means of k(u, v) and of k(u, v) (v - u). None means the points."""
-    arguments = pack_means(
-        Means([Variable(points)], None if others is None else [Variable(others)])
+    columns = None if others is None else Variable(points)
+    means, offsets = _native.mean_shifts(
+        pack(Variable(points if others is None else others), columns)
     )
-    means = _native.row_means(*arguments)
-    # The second is the gradient of the first. Among the points, each pair counts twice.
-    seeds = np.full(len(points), 0.5 if others is None else 1.0)
-    ((offsets, _, _),) = _native.row_means_gradient(*arguments, means, seeds, [0])
-    return means, offsets.reshape(points.shape).astype(np.float64)
+    return means, offsets.reshape(points.shape)

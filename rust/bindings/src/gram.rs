@@ -156,6 +156,19 @@ fn gram_gradient(kernel: &Bound<'_, PyAny>, weights: &Bound<'_, PyAny>) -> PyRes
     in_precision!(weights, typed(kernel, weights))
 }
 
+/// For one problem's column points, the means of the kernel and of its pull towards the rows.
+#[pyfunction]
+fn mean_shifts(kernel: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
+    fn typed<T: Float>(kernel: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
+        let (py, arrays): (_, Arrays<T>) = (kernel.py(), kernel.extract()?);
+        let packed = Packed::new(&arrays)?;
+        require(packed.shape()[0] == 1)?;
+        let found = call::run(py, "mean shift", |job| packed.kernel(0)?.shifts(job))?;
+        (found.means.into_pyarray(py), found.offsets.into_pyarray(py)).into_py_any(py)
+    }
+    in_precision!(row_points(kernel)?, typed(kernel))
+}
+
 /// The subsets, whether to skip the diagonal, and whether to take logarithms.
 type Options = (Vec<Vec<usize>>, bool, bool);
 
@@ -262,6 +275,7 @@ fn nearest_points<'py>(
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(gram_matrix, module)?)?;
     module.add_function(wrap_pyfunction!(gram_gradient, module)?)?;
+    module.add_function(wrap_pyfunction!(mean_shifts, module)?)?;
     module.add_function(wrap_pyfunction!(row_means, module)?)?;
     module.add_function(wrap_pyfunction!(row_means_gradient, module)?)?;
     module.add_function(wrap_pyfunction!(median_pair, module)?)?;

@@ -49,7 +49,7 @@ impl<'a, T: Real> Pull<'a, T> {
             let flipped = self.flipped.get_or_insert_default();
             flipped.mirror(weights);
             for (weights, from, to, sums) in [(weights, a, b, columns), (flipped, b, a, rows)] {
-                dispatch!(simd::level(), simd => by_products(simd, weights, from, to, sums));
+                dispatch!(simd::level(), simd => { by_products(simd, weights, from, to, sums); });
             }
         } else {
             self.stretch += dispatch!(simd::level(), simd => by_differences(simd, weights, a, b, rows, columns));
@@ -140,15 +140,16 @@ fn by_differences<T: Real, S: Simd>(
     total
 }
 
-/// Adds to the `sums` of block `to`, whose points are the columns of `weights`.
+/// Adds to the `sums` of block `to`, whose points are the columns of `weights`. Returns minus the
+/// sum of each column.
 #[inline(always)]
-fn by_products<T: Real, S: Simd>(
+pub(super) fn by_products<T: Real, S: Simd>(
     simd: S,
     weights: &Tile<T>,
     from: &[Line<T>],
     to: &[Line<T>],
     sums: &mut [Line<T>],
-) {
+) -> [Vector<T, S>; SIDE / 2] {
     let lanes = Vector::<T, S>::LEN;
     let zero = splat(simd, T::of(0.0));
     let mut totals = [zero; SIDE / 2];
@@ -180,4 +181,5 @@ fn by_products<T: Real, S: Simd>(
             }
         }
     }
+    totals
 }

@@ -12,6 +12,7 @@ mod median;
 mod nearest;
 mod pairs;
 mod real;
+mod shift;
 mod sweep;
 mod tile;
 
@@ -21,5 +22,6 @@ pub use means::RowMeans;
 pub use median::median_pair;
 pub use nearest::nearest;
 pub use real::{Real, exp2};
+pub use shift::Shifts;
 pub use sweep::map_if_large;
 pub use tile::{SIDE, Tile};
