@@ -10,7 +10,7 @@ from matplotlib.colors import LogNorm, Normalize, SymLogNorm
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
-from .._inputs import check_real, read_numbers
+from .._inputs import check_real, is_tensor, read_numbers
 from ._tables import _BLUE, _GREY, _name_ticks, _new_axes, _texts, matrix
 
 # Okabe and Ito's palette. Markers tell the series apart too.
@@ -141,12 +141,12 @@ def trace(
     matplotlib.axes.Axes
     """
     named = histories if isinstance(histories, Mapping) else {quantity: histories}
-    series = [read_numbers(getattr(each, "history", each), "histories") for each in named.values()]
+    series = [_numbers(getattr(each, "history", each)) for each in named.values()]
     if not series or any(each.ndim != 1 or not each.size for each in series):
         raise ValueError(f"each history must list numbers; got shapes {[s.shape for s in series]}")
     ax = ax or _new_axes(7, 4.5)
     entries = [
-        (ax.plot(values, markevery=0.15 if len(values) > 20 else 1, **style)[0], text)
+        (ax.plot(values, markevery=1 + len(values) // 12, **style)[0], text)
         for values, (text, style) in zip(series, _styles(named), strict=True)
     ]
     if truth is not None:
@@ -155,6 +155,13 @@ def trace(
         )
     ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     return _finish(ax, "checkpoint", f"{quantity} ({unit})", entries)
+
+
+def _numbers(history: Any) -> NDArray[np.float64]:
+    """A list of losses may hold tensors, which may need gradients or be on a GPU."""
+    if isinstance(history, list | tuple):
+        history = [each.tolist() if is_tensor(each) else each for each in history]
+    return read_numbers(history, "histories")
 
 
 def factors(corex: Any, *, ax: Axes | None = None) -> Axes:
