@@ -1,6 +1,5 @@
 """How alike several prediction tasks are."""
 
-import math
 from collections.abc import Iterable
 from itertools import combinations
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._inputs import is_tensor
+from .._inputs import is_tensor, read_points
 from ._arguments import non_negative
 from ._conditional import conditional_divergence
 
@@ -32,13 +31,6 @@ def task_divergences(tasks: Iterable[tuple[Any, Any]], **options: Any) -> NDArra
     tasks, options = list(tasks), {"divergence": "logdet", "matrix": "covariance"} | options
     if len(tasks) < 2 or any(not isinstance(t, tuple | list) or len(t) != 2 for t in tasks):
         raise ValueError("tasks must list two or more (x, y) pairs")
-    for k, task in enumerate(tasks):
-        rows, columns = len(task[0]), sum(math.prod(np.shape(part)[1:]) for part in task)
-        if rows <= columns and "ridge" not in options:
-            raise ValueError(
-                f"task {k} has {rows} rows and {columns} columns, so any y would fit exactly; "
-                "reduce x, as PCA does, or pass a ridge, such as ridge=0.1"
-            )
     values = np.zeros((len(tasks), len(tasks)))
     for a, b in combinations(range(len(tasks)), 2):
         try:
@@ -47,6 +39,13 @@ def task_divergences(tasks: Iterable[tuple[Any, Any]], **options: Any) -> NDArra
             error.add_note(f"x1 and y1 are those of task {a}, and x2 and y2 those of task {b}")
             raise
         values[a, b] = values[b, a] = max(value.item() if is_tensor(value) else value, 0)
+    for k, task in enumerate(tasks):
+        rows, columns = np.hstack([read_points(part, "a task")[0] for part in task]).shape
+        if rows <= columns and "ridge" not in options:
+            raise ValueError(
+                f"task {k} has {rows} rows and {columns} columns, so any y would fit exactly; "
+                "reduce x, as PCA does, or pass a ridge, such as ridge=0.1"
+            )
     return values
 
 
