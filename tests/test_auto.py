@@ -1,6 +1,7 @@
 """What `method="auto"` picks, and when it warns."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import infoxide as ix
@@ -47,6 +48,7 @@ DOUBTFUL = {
     "may miss nonlinear structure": (X[:200], np.cos(X + NOISE)[:200]),
     "disagree": (X[:, :12], np.sin(9 * X[:, 0]) + NOISE[:, 0] / 4),
     "infinite": (X[:, :3], X[:, 0] + X[:, 1]),
+    "is infinite": (np.float32(X[:, :2]), np.float32(X[:, 0]) + np.float32(X[:, 1])),
     "repeated rows": (X[np.arange(N) // 4, :4], OTHER[np.arange(N) // 4, :4]),
 }
 
@@ -67,6 +69,23 @@ def test_a_near_exact_linear_link_is_read_in_full(inputs, columns):
     assert ix.mutual_info(inputs[:, :columns], target) == pytest.approx(truth, abs=0.1)
 
 
+@pytest.mark.parametrize("decimals", [2, 3, 4])
+def test_rounding_does_not_distort_a_near_exact_link(decimals):
+    step = 10.0**-decimals
+    inputs = X[:, :2].round(decimals)
+    target = inputs.sum(axis=1) + step * _rng.integers(3, size=N)
+    truth = np.log((4 * np.pi * np.e) ** 0.5 / step / 3)
+    assert ix.mutual_info(inputs, target) == pytest.approx(truth, abs=0.15)
+
+
+def test_integers_in_a_frame_may_be_ids_or_amounts():
+    ids, amounts = np.arange(N) % 40, (10 * X[:, 1]).astype(int)
+    frame = pd.DataFrame({"id": ids, "amount": amounts, "a": X[:, 2], "b": X[:, 3]})
+    effects = np.tile([1.0, -1.0], 20)[_rng.permutation(40)]
+    target = effects[ids] * X[:, 1] + NOISE[:, 0]
+    assert ix.mutual_info(frame, target) == pytest.approx(np.log(2) / 2, abs=0.1)
+
+
 @pytest.mark.parametrize("columns", [1, 2, 6])
 def test_a_shared_outlier_is_no_linear_link(columns):
     clean = X[:, :columns], 0.99 * X[:, 0] + 0.14 * NOISE[:, 0]
@@ -77,6 +96,12 @@ def test_a_shared_outlier_is_no_linear_link(columns):
 def test_the_order_and_scale_of_columns_change_nothing():
     first, second = X[:, :4], np.c_[X[:, 0] * X[:, 1] + NOISE[:, 0] / 2, OTHER[:, :3]]
     assert ix.mutual_info(first, second) == ix.mutual_info(-np.exp(second), first[:, ::-1] ** 3)
+
+
+def test_independent_integer_classes_read_zero_in_silence():
+    for seed in range(3):
+        classes = np.random.default_rng(seed).integers(5, size=N)
+        assert ix.mutual_info(X[:, :12], classes) == pytest.approx(0, abs=0.02)
 
 
 def test_batch_calls_train_nothing(monkeypatch):

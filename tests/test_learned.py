@@ -127,7 +127,7 @@ REFUSED = {
     "terms must be": lambda: ix.Chain("knn"),
     "need 2": lambda: ix.total_correlation(X[:, :3], method=ix.Chain((ix.KNN(),))),
     "at least 40 rows": lambda: ix.mutual_info(X[:30], Y[:30], method="critic"),
-    "few ties": lambda: ix.mutual_info(X.round(), Y.round(), method="residual"),
+    "many values": lambda: ix.mutual_info(X.round(), Y.round(), method="residual"),
     "determines": lambda: ix.mutual_info(X[:, 0], Y[:, :5], given=2 * X[:, 0], method="residual"),
 }
 

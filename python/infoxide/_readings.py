@@ -38,6 +38,8 @@ def _alternatives(variable: Variable, method: Method, plain_pair: bool) -> list[
     ):
         return [as_labels]
     found = [read_integers(variable, Kind.MEASUREMENT)]
+    if method.finds_classes:
+        return found
     if len(variable) > 1:
         found.append(settle(variable, method))
     if most < rows:

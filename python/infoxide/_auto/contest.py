@@ -91,6 +91,18 @@ class Contest:
             else:
                 yield self._decide(problem, next(pending[first.name]) if first else None)
 
+    def readings(self, problems: Sequence[Dependence]) -> Iterator[_Result]:
+        """`results` for the ways to read one question's integers. The critic needs only the first.
+
+        Where it has run beyond the reach of neighbours, the others could add only noise.
+        """
+        for first in self.results(problems[:1]):
+            yield first
+            trained = self._trains(problems[0]) and isinstance(first[1], Answer)
+            for problem in problems[1:]:
+                idle = trained and not is_within_reach(tuple(problem.columns()))
+                yield first if idle else next(replace(self, effort=0).results([problem]))
+
     def _opener(self, problem: Dependence) -> Method | None:
         if _are_labels(problem) and all(map(rows_repeat, crowds(problem))):
             return _DISCRETE
@@ -124,7 +136,7 @@ class Contest:
         method, answer, handicap = max(entries, key=lambda e: e.answer.value - e.handicap)
         if trains and problem.rows >= _ROWS_PER_COLUMN * problem.width:
             caution = _disagreement(problem, entries, method) if caution else ()
-        elif handicap < 0 and answer.value > _SOME:
+        elif handicap < 0 and answer.value > _SOME and problem.rows >= max(100, 5 * problem.width):
             caution = ()
         return method, Answer(answer.value, answer.warnings + caution)
 

@@ -38,9 +38,10 @@ class Auto(Method):
         self, problems: Sequence[Dependence], options: Options
     ) -> list[Answer | Unanswerable]:
         contest = Contest(self.knn, options, float(self.trains and options.alpha == 1))
+        results = contest.readings(problems) if contest.effort else contest.results(problems)
         return [
             self.chose(method, answer) if isinstance(answer, Answer) else answer
-            for method, answer in contest.results(problems)
+            for method, answer in results
         ]
 
     def entropy(self, x: Variable, options: Options) -> Answer:

@@ -67,6 +67,8 @@ class Method:
     renyi_quantities: ClassVar[frozenset[str]] = frozenset()
     #: How it reads every integer column, if it can use only one kind.
     integers: ClassVar[Kind | None] = None
+    #: Whether it finds classes among integers that it is given as measurements.
+    finds_classes: ClassVar[bool] = False
 
     def for_batches(self) -> "Method":
         """The form to use in a call that is made of many estimates."""

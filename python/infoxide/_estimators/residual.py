@@ -13,13 +13,15 @@ from .content import in_order
 from .critic import FEWEST_ROWS, Critic, check_effort
 from .critic.features import check_given, encoded
 from .gaussian import moments
-from .gaussian.moments import FLAT, Floats
+from .gaussian.moments import Floats
 from .knn import KNN
-from .signs import looks_normal
+from .signs import is_smooth, looks_normal
 
 _KNN = KNN()
 #: Neighbours estimate an entropy well in this many columns, and dependence in one fewer.
 _NARROW = 4
+#: A residual with less than this share of the variance may be float32's round-off.
+_EXACT = 1e-11
 _MOST_WIDE_ROWS = 10_000
 
 
@@ -77,13 +79,14 @@ class Residual(OneByOne):
         if not _is_continuous(y) or problem.rows < needed:
             raise Unanswerable(
                 f'method="residual" needs {needed:,} rows or more, and one of {problem} to hold '
-                'measurements with few ties; use "knn" or "critic"'
+                'measurements with many values; use "knn" or "critic"'
             )
-        rows = self._rows(y)
+        random = options.generator("unrounding")
+        rows = self._rows(tuple(_unrounded(column, random) for column in y))
         whitener = moments.whitener(moments.products(rows))
 
         def entropy(known: Variable) -> Answer:
-            even = self.marginals == "auto" and not any(_is_continuous((c,)) for c in known)
+            even = self.marginals == "auto" and all(2 * c.ranks.levels < len(c) for c in known)
             white = whitener @ (_scattered(rows, options) if even else rows)
             return self._entropy(white, y, known, options)
 
@@ -91,7 +94,7 @@ class Residual(OneByOne):
         if math.isinf(before.value):
             raise Unanswerable(f"what is given determines some of {describe(y)}; drop that part")
         if math.isinf(after.value):
-            return Answer(-math.log(FLAT) / 2, (at_ceiling(problem),))
+            return Answer(-math.log(_EXACT) / 2, (at_ceiling(problem),))
         doubts = before.warnings + after.warnings
         if not self._is_easy(y):
             doubts += (f"the estimate for {problem} is rough: neither is narrow, or looks normal",)
@@ -99,12 +102,12 @@ class Residual(OneByOne):
 
     def _rows(self, variable: Variable) -> Floats:
         measured = tuple(column for column in variable if not column.is_labels)
-        if self.marginals == "auto" or not measured:
-            rows = encoded(variable)
-            return rows / np.linalg.norm(rows, axis=1, keepdims=True)
-        rows = moments.standardized(measured)[0]
         marked = tuple(column for column in variable if column.is_labels)
-        return np.vstack([rows, encoded(marked)]) if marked else rows
+        parts = [encoded(marked)] if marked else []
+        if measured:
+            raw = self.marginals == "raw"
+            parts.append(moments.standardized(measured)[0] if raw else moments.scored(measured))
+        return np.vstack(parts)
 
     def _entropy(self, rows: Floats, y: Variable, known: Variable, options: Options) -> Answer:
         """h(rows | known), less a constant."""
@@ -113,7 +116,7 @@ class Residual(OneByOne):
             rows, rank = moments.residuals(rows, self._rows(known))
         scatter, (dims, count) = moments.products(rows), rows.shape
         variances = np.linalg.eigvalsh(scatter)
-        if variances[0] <= FLAT * dims:
+        if variances[0] <= _EXACT:
             return Answer(-math.inf)
         excess = moments.log_determinant_excess(dims, count - 1 - rank)
         # Whitened in order, so that columns which the regression left alone stay as they were.
@@ -127,7 +130,20 @@ class Residual(OneByOne):
 
 
 def _is_continuous(variable: Variable) -> bool:
-    return all(not c.is_labels and 2 * c.ranks.levels > len(c) for c in variable)
+    return all(map(is_smooth, variable))
+
+
+def _unrounded(column: Column, random: "np.random.Generator") -> Column:
+    """The values, spread over their rounding step. That changes no mutual information.
+
+    Otherwise the residuals could lie on a grid, and seem to have less entropy than they do.
+    """
+    if column.ranks.levels == len(column):
+        return column
+    values = column.floats() - np.median(column.floats())
+    gaps = np.diff(np.unique(values))
+    step = gaps[gaps > np.quantile(gaps, 0.9) / 1000].min()  # far smaller gaps are round-off
+    return Column(column.name, values + step * random.random(len(values)), Kind.MEASUREMENT)
 
 
 def _scattered(scores: Floats, options: Options) -> Floats:

@@ -1,5 +1,7 @@
 """From columns to what the critic sees."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -10,6 +12,7 @@ from ..signs import is_smooth
 
 #: The commonest classes get an indicator each, and the rest share the absence of one.
 _MOST_CLASSES = 256
+_MOST_INTEGERS = 32
 #: With `_RIDGE`, this keeps whitening from stretching a rare class more than tenfold.
 _INDICATOR = 0.3
 _RIDGE = 1e-3
@@ -35,10 +38,21 @@ def _indicators(column: Column) -> Floats:
     return (column.codes == commonest[:, None]) * _INDICATOR
 
 
+def _possible_labels(variable: Variable) -> Iterator[Column]:
+    """Integer measurements whose values repeat, unless there are so many that they are pixels."""
+    integers = [c for c in variable if not c.is_labels and c.values.dtype.kind in "iu"]
+    room = _MOST_CLASSES if len(integers) <= _MOST_INTEGERS else 0
+    for column in sorted(integers, key=lambda column: column.ranks.levels):
+        if 2 < column.ranks.levels <= min(room, len(column) / 20):
+            room -= column.ranks.levels
+            yield column
+
+
 def encoded(variable: Variable) -> Floats:
     """A centred row for each measurement's normal scores, and then for each class."""
     measured = [column for column in variable if not column.is_labels]
     parts = [_indicators(column) for column in variable if column.is_labels]
+    parts += map(_indicators, _possible_labels(variable))
     if measured:
         scores = normal_scores(measured).T
         # Turned so that a column and its negative train alike.

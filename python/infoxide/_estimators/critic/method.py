@@ -59,6 +59,7 @@ class Critic(OneByOne):
     effort: float = 1.0
 
     name: ClassVar[str] = "critic"
+    finds_classes: ClassVar[bool] = True
 
     def __post_init__(self) -> None:
         check_effort(self.effort)
