@@ -4,8 +4,11 @@ pub mod counts;
 pub mod critic;
 pub mod edge;
 mod error;
+#[cfg(test)]
+mod fuzz;
 pub mod gram;
 pub mod marginals;
+pub mod memory;
 pub mod neighbors;
 pub mod resampling;
 pub mod simd;

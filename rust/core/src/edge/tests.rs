@@ -10,6 +10,7 @@ use super::grid::{Axis, Grid};
 use super::search::Intervals;
 use super::stream::count;
 use super::*;
+use crate::fuzz;
 
 impl Source for Vec<i64> {
     fn rows(&self) -> usize {
@@ -69,6 +70,34 @@ fn sorted(counts: impl Iterator<Item = u32>) -> Vec<u32> {
     counts
 }
 
+fn compare(layout: &Layout, grids: &[Grid]) {
+    let counted = count(&Job::new().unwrap(), layout, grids, &|_| 0, |_, cells| cells).unwrap();
+
+    let rows = layout.rows();
+    let all = Sample::new(rows, rows, 0);
+    let codes: Vec<Vec<u32>> = layout.columns.iter().map(|column| column.gather(&all)).collect();
+    for (grid, cells) in grids.iter().zip(counted) {
+        let cell_of_code = |(axis, column): (&Axis, &&Column)| -> Vec<u64> {
+            let cells = (0..).zip(axis.cell_codes(column.codes));
+            cells.flat_map(|(cell, codes)| codes.map(move |_| cell)).collect()
+        };
+        let tables: Vec<_> = grid.axes.iter().zip(&layout.columns).map(cell_of_code).collect();
+        let expected = |axes: Vec<usize>| {
+            let digit = |key, row: usize, i: usize| {
+                key * grid.span(i..i + 1) + tables[i][codes[i][row] as usize]
+            };
+            tally((0..rows).map(|row| axes.iter().fold(0, |key, &i| digit(key, row, i))))
+        };
+        let found: BTreeMap<u64, u32> = cells.iter().map(|cell| (cell.key, cell.count)).collect();
+        assert_eq!(found, expected((0..codes.len()).collect()));
+        for term in &layout.terms {
+            let counts = marginal(grid, &cells, term.variable.clone(), layout.given.clone());
+            let expected = expected(layout.members(term).collect());
+            assert_eq!(sorted(counts.into_iter()), sorted(expected.into_values()));
+        }
+    }
+}
+
 /// Covers several chunks, plain tables whose bytes overflow, hashed ones that grow, and 64-bit keys.
 #[test]
 fn cell_counts_are_exact() {
@@ -88,28 +117,40 @@ fn cell_counts_are_exact() {
         |width| layout.columns.iter().map(|column| Axis::new(column, width, 0.3, 3.0)).collect();
     let grids = [3.0, 0.8, 0.3, 0.01].map(|width| Grid::new(cut(width)).unwrap());
     assert!(grids[3].cells > 1 << 32);
-    let counted = count(&Job::new().unwrap(), &layout, &grids, &|_| 0, |_, cells| cells).unwrap();
+    compare(&layout, &grids);
+}
 
-    let all = Sample::new(rows, rows, 0);
-    let codes: Vec<Vec<u32>> = layout.columns.iter().map(|column| column.gather(&all)).collect();
-    for (grid, cells) in grids.iter().zip(counted) {
-        let cell_of_code = |(axis, column): (&Axis, &&Column)| -> Vec<u64> {
-            let cells = (0..).zip(axis.cell_codes(column.codes));
-            cells.flat_map(|(cell, codes)| codes.map(move |_| cell)).collect()
-        };
-        let tables: Vec<_> = grid.axes.iter().zip(&layout.columns).map(cell_of_code).collect();
-        let expected = |axes: Vec<usize>| {
-            let digit = |key, row: usize, i: usize| {
-                key * grid.span(i..i + 1) + tables[i][codes[i][row] as usize]
+#[test]
+fn fuzz_cell_counts() {
+    fuzz::run(100, |random| {
+        let rows = 1 + random.random_range(0..1 << 14) / (1 << random.random_range(0..12));
+        let mut draw = |_| {
+            let classes = random.random_ratio(1, 4).then(|| random.random_range(1..300));
+            let (shift, floor) =
+                (random.random_range(0..64), if random.random() { i64::MIN } else { 0 });
+            let key = |bits: i64| {
+                classes
+                    .map_or((bits >> shift).max(floor), |count: u32| bits.rem_euclid(count.into()))
             };
-            tally((0..rows).map(|row| axes.iter().fold(0, |key, &i| digit(key, row, i))))
+            (Vec::from_iter((0..rows).map(|_| key(random.random()))), classes)
         };
-        let found: BTreeMap<u64, u32> = cells.iter().map(|cell| (cell.key, cell.count)).collect();
-        assert_eq!(found, expected((0..5).collect()));
-        for term in &layout.terms {
-            let counts = marginal(grid, &cells, term.variable.clone(), layout.given.clone());
-            let expected = expected(layout.members(term).collect());
-            assert_eq!(sorted(counts.into_iter()), sorted(expected.into_values()));
-        }
-    }
+        let drawn: Vec<_> = (0..7).map(&mut draw).collect();
+        let sample = Sample::new(rows, random.random_range(1..=2 * rows), random.random());
+        let columns: Vec<_> = drawn
+            .iter()
+            .map(|(keys, classes)| Column::fit(Input { source: keys, classes: *classes }, &sample))
+            .collect();
+        let mut unused = 0..columns.len();
+        let mut take = |least| Vec::from_iter(unused.by_ref().take(random.random_range(least..3)));
+        let mut problem = Problem { variables: vec![take(1), take(1), take(0)], given: take(0) };
+        problem.variables.retain(|variable| !variable.is_empty());
+        let layout = Layout::new(&columns, &problem);
+        let grid = |_| {
+            let (width, reach) =
+                (random.random_range(-5.0..2.0f64).exp(), random.random_range(1.0..6.0));
+            let axis = |column: &&Column| Axis::new(column, width, random.random(), reach);
+            Grid::new(layout.columns.iter().map(axis).collect())
+        };
+        compare(&layout, &Vec::from_iter((0..3).filter_map(grid)));
+    });
 }

@@ -2,7 +2,11 @@
 
 use std::sync::Arc;
 
+use rand::Rng;
+use rand::seq::IndexedRandom;
+
 use super::*;
+use crate::fuzz;
 use crate::marginals::{Ranks, scramble};
 
 const SHAPES: [fn(f64) -> f64; 6] = [
@@ -52,6 +56,43 @@ fn nth(mut distances: Vec<f64>, index: usize) -> f64 {
     *distances.select_nth_unstable_by(index, f64::total_cmp).1
 }
 
+fn compare(job: &Job, points: &[Vec<f64>], others: &[Vec<f64>], k: usize) {
+    let dimensions = points.len();
+    let context = format!("n {}, {dimensions} dimensions, k {k}", points[0].len());
+    let (sorted, sorted_others) = (axes(job, points), axes(job, others));
+    let (sorted, sorted_others): (Vec<_>, Vec<_>) =
+        (sorted.iter().collect(), sorted_others.iter().collect());
+
+    let across = radii(job, &sorted, Some(&sorted_others), k).unwrap();
+    let expected: Vec<_> =
+        (0..others[0].len()).map(|q| nth(distances(points, others, q), k - 1)).collect();
+    assert_eq!(across, expected, "{context}");
+
+    let own = radii(job, &sorted, None, k).unwrap();
+    let wider: Vec<_> = own.iter().enumerate().map(|(i, r)| r * (1 + i % 3) as f64).collect();
+    let groups = [0..dimensions.div_ceil(2), dimensions / 2..dimensions];
+    let extents = wide::extents(job, &sorted, &groups, &own).unwrap();
+    let mut expected_counts = Vec::new();
+    for (row, &radius) in own.iter().enumerate() {
+        let joint = distances(points, points, row);
+        for (group, extents) in groups.iter().zip(&extents) {
+            let part = &points[group.clone()];
+            let inside =
+                distances(part, part, row).into_iter().zip(&joint).filter(|pair| *pair.1 <= radius);
+            assert_eq!(extents[row], inside.fold(0.0, |most, pair| pair.0.max(most)), "{context}");
+        }
+        expected_counts.push(joint.iter().filter(|&&d| d < wider[row]).count() as u32);
+        assert_eq!(radius, nth(joint, k), "{context}");
+    }
+    let mut counts = match sorted[..] {
+        [axis] => line::counts(job, axis, &wider, <[u32]>::to_vec).unwrap().concat(),
+        _ => boxes::counts(job, &sorted, &vec![&wider[..]; dimensions]).unwrap(),
+    };
+    counts.sort_unstable();
+    expected_counts.sort_unstable();
+    assert_eq!(counts, expected_counts, "{context}");
+}
+
 #[test]
 fn searches_agree_with_brute_force() {
     let job = &Job::new().unwrap();
@@ -70,35 +111,42 @@ fn searches_agree_with_brute_force() {
     ];
     for (seed, (dimensions, k)) in (0..9).flat_map(|seed| cases.map(|case| (seed, case))) {
         for n in [k + 1, k + 40, if (dimensions, k) == (2, 1) { 2500 } else { 1100 }] {
-            let context = format!("seed {seed}, n {n}, {dimensions} dimensions, k {k}");
-            let (points, others) = (sample(seed, n, dimensions), sample(seed, 77, dimensions));
-            let (sorted, sorted_others) = (axes(job, &points), axes(job, &others));
-            let (sorted, sorted_others): (Vec<_>, Vec<_>) =
-                (sorted.iter().collect(), sorted_others.iter().collect());
-
-            let across = radii(job, &sorted, Some(&sorted_others), k).unwrap();
-            let expected: Vec<_> =
-                (0..77).map(|q| nth(distances(&points, &others, q), k - 1)).collect();
-            assert_eq!(across, expected, "{context}");
-
-            let own = radii(job, &sorted, None, k).unwrap();
-            let wider: Vec<_> =
-                own.iter().enumerate().map(|(i, r)| r * (1 + i % 3) as f64).collect();
-            let mut expected_counts = Vec::new();
-            for (row, &radius) in own.iter().enumerate() {
-                let distances = distances(&points, &points, row);
-                expected_counts.push(distances.iter().filter(|&&d| d < wider[row]).count() as u32);
-                assert_eq!(radius, nth(distances, k), "{context}");
-            }
-            let mut counts = match sorted[..] {
-                [axis] => line::counts(job, axis, &wider, <[u32]>::to_vec).unwrap().concat(),
-                _ => boxes::counts(job, &sorted, &vec![&wider[..]; dimensions]).unwrap(),
-            };
-            counts.sort_unstable();
-            expected_counts.sort_unstable();
-            assert_eq!(counts, expected_counts, "{context}");
+            println!("seed {seed}");
+            compare(job, &sample(seed, n, dimensions), &sample(seed, 77, dimensions), k);
         }
     }
+}
+
+/// Sizes at the edges of blocks, scales from subnormal to huge, and columns that follow each other.
+#[test]
+fn fuzz_searches() {
+    let job = &Job::new().unwrap();
+    fuzz::run(100, |random| {
+        let dimensions = *[1, 1, 2, 2, 2, 2, 3, 4, 5, 6, 13].choose(random).unwrap();
+        let k = *[1, 2, 3, 4, 4, 7, 8, 9, 12, 13, 70].choose(random).unwrap();
+        let edge = (1 << random.random_range(1..11)) + random.random_range(0..3) - 1;
+        let n = if random.random() { edge } else { random.random_range(0..1500) }.max(k + 1);
+        let rows = n + random.random_range(1..100);
+        let mut columns: Vec<Vec<f64>> = Vec::new();
+        let mut scale = 1.0;
+        for _ in 0..dimensions {
+            if random.random_ratio(1, 4) {
+                scale = *[1.0, -1.0, 3.0, 1e-9, 1e-320, -1e230].choose(random).unwrap();
+            }
+            let shape = SHAPES[if random.random() { 0 } else { random.random_range(0..6) }];
+            let mut column: Vec<_> = (0..rows).map(|_| scale * shape(random.random())).collect();
+            match (random.random_range(0..8), columns.last()) {
+                (0, Some(last)) => column.iter_mut().zip(last).for_each(|(x, y)| *x = y + *x / 1e3),
+                (1, Some(last)) => column.copy_from_slice(last),
+                (2, _) => column.sort_by(f64::total_cmp),
+                (3, _) => column[random.random_range(0..rows)] = 1e280,
+                _ => {}
+            }
+            columns.push(column);
+        }
+        let others: Vec<_> = columns.iter_mut().map(|column| column.split_off(n)).collect();
+        compare(job, &columns, &others, k);
+    });
 }
 
 #[test]

@@ -183,7 +183,10 @@ fn add_part<T: Real, S: Simd>(
 
 #[cfg(test)]
 mod tests {
+    use rand::Rng;
+
     use super::*;
+    use crate::fuzz::{self, Random};
 
     #[test]
     fn products_match_in_every_layout() {
@@ -196,5 +199,37 @@ mod tests {
                 assert_eq!(product(&job, left, right).unwrap(), left.dot(&right));
             }
         }
+    }
+
+    /// Small whole numbers, so that sums are exact, with strides of any sign and order.
+    fn strided<T: Real>(random: &mut Random, mut shape: [usize; 2]) -> Array2<T> {
+        let transposed = random.random();
+        if transposed {
+            shape.reverse();
+        }
+        let [down, across] = [0; 2].map(|_| [1, 1, 1, -1, 2, -3isize][random.random_range(0..6)]);
+        let whole = (shape[0] * down.unsigned_abs(), shape[1] * across.unsigned_abs());
+        let entries =
+            Array2::from_shape_simple_fn(whole, || T::of(random.random_range(-4..5).into()));
+        let entries = entries.slice_move(s![..;down, ..;across]);
+        if transposed { entries.reversed_axes() } else { entries }
+    }
+
+    fn compare<T: Real>(random: &mut Random) {
+        let [m, k, n] = [20, DEPTH + 9, WIDTH + 40]
+            .map(|most| random.random_range(0..most) >> random.random_range(0..3));
+        let (left, right) = (strided::<T>(random, [m, k]), strided::<T>(random, [k, n]));
+        let mut out = Array2::from_elem((m, n), T::of(1.0));
+        add_product(out.view_mut(), T::of(2.0), left.view(), right.view());
+        let [left, right, out] = [left, right, out].map(|each| each.mapv(Into::<f64>::into));
+        assert_eq!(out, 2.0 * left.dot(&right) + 1.0);
+    }
+
+    #[test]
+    fn fuzz_products() {
+        fuzz::run(100, |random| {
+            compare::<f32>(random);
+            compare::<f64>(random);
+        });
     }
 }
