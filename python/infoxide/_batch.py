@@ -18,6 +18,7 @@ from ._inputs import (
     read_options,
     read_paired,
 )
+from ._memory import require_bytes
 from ._methods import read_method
 from ._questions import Questions, against
 from ._significance import Null, Plan, Significance, pvalues, read_test
@@ -124,6 +125,7 @@ def mutual_info_matrix(
     check_executor(executor)
     columns, given = read_paired({"X": X, "given": given}, apart="X")
     columns, given = _without_shared_gaps(columns, [given], options)
+    _require_room(columns, bytes_per_entry=32)
     matrix = None if given else estimator.matrix(columns, options)
     if matrix is not None and plan is None:
         return _label_matrix(matrix / options.nats_per_unit, X)
@@ -146,8 +148,14 @@ def mutual_info_matrix(
     return conclude(estimates, questions, plan, executor, arrange, ~diagonal)
 
 
+def _require_room(columns: Variable, bytes_per_entry: int) -> None:
+    size = bytes_per_entry * len(columns) ** 2
+    require_bytes(size, f"the pairs of X's {len(columns):,} columns", "pass fewer columns")
+
+
 def _pairs(columns: Variable, given: Variable) -> tuple[Questions, tuple[NDArray[np.intp], ...]]:
     """The questions of a matrix's upper triangle, tile by tile, and their places in it."""
+    _require_room(columns, bytes_per_entry=200)
     n = len(columns[0])
     side = min(max(VALUES_PER_TASK // max(4 * n, 1), _NARROWEST_TILE), _WIDEST_TILE)
     side = min(side, max(len(columns) // _FEWEST_TILES_ACROSS, 1))

@@ -10,8 +10,10 @@ from ._backends import Array, Call, read_two_samples
 from ._backends.native_gram import values_of
 from ._extras import needs_extra
 from ._inputs import check_flag, check_real
+from ._memory import require_bytes
 
-_MAX_PAIRS = 100_000_000  # the solver keeps about 40 bytes for each
+_MAX_PAIRS = 100_000_000
+_BYTES_PER_PAIR = 56  # the solver ends the process if it cannot get them
 _MAX_PIVOTS = 2**31 - 1
 _OPTIMAL = 1  # POT's result code
 
@@ -101,6 +103,8 @@ def _plan(x: Array, y: Array, p: float) -> tuple[Array, Array, Array]:
         moves = plan.data > 0
         sources, targets = np.argsort(x[:, 0])[plan.row], np.argsort(y[:, 0])[plan.col]
         return sources[moves], targets[moves], plan.data[moves] / total
+    what = f"exact transport between {len(x):,} and {len(y):,} rows"
+    require_bytes(_BYTES_PER_PAIR * len(x) * len(y), what, "use fewer rows")
     lengths = _relative_distances(x, y)
     while True:
         with warnings.catch_warnings(action="ignore"):

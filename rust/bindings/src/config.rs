@@ -1,6 +1,6 @@
 //! The version, the thread count and the SIMD level.
 
-use infoxide_core::{Job, simd, threads};
+use infoxide_core::{Job, memory, simd, threads};
 use pyo3::prelude::*;
 
 use crate::call::to_python;
@@ -13,6 +13,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(set_num_threads, module)?)?;
     module.add_function(wrap_pyfunction!(confine_to_thread, module)?)?;
     module.add_function(wrap_pyfunction!(num_threads, module)?)?;
+    module.add_function(wrap_pyfunction!(spare_memory, module)?)?;
     module.add_function(wrap_pyfunction!(simd_level, module)?)?;
     module.add_function(wrap_pyfunction!(simd_levels, module)?)
 }
@@ -30,6 +31,11 @@ fn confine_to_thread(confined: bool) -> bool {
 #[pyfunction]
 fn num_threads() -> PyResult<usize> {
     Ok(Job::new().map_err(to_python)?.threads())
+}
+
+#[pyfunction]
+fn spare_memory() -> usize {
+    memory::spare()
 }
 
 #[pyfunction]

@@ -1,6 +1,7 @@
 //! Bindings for the entropy and mutual information of labels.
 
 use infoxide_core::counts::{self, Classes, Correction};
+use infoxide_core::memory::reserve;
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -32,7 +33,10 @@ fn read_correction(name: Option<&str>) -> PyResult<Correction> {
 #[pyfunction]
 fn count_entropy(py: Python<'_>, x: Coded<'_>, correction: Option<&str>) -> PyResult<f64> {
     let (x, correction) = (classes(&x)?, read_correction(correction)?);
-    run(py, "counting", |job| counts::entropy(job, x, correction))
+    run(py, "counting", |job| {
+        let _room = reserve(16 * x.count)?;
+        counts::entropy(job, x, correction)
+    })
 }
 
 /// Each problem has the indices in `columns` of x, y and what is given.
@@ -47,6 +51,7 @@ fn count_mutual_info(
     let correction = read_correction(correction)?;
     run(py, "counting", |job| {
         job.map(problems, |(x, y, given)| {
+            let _room = reserve((if given.is_some() { 40 } else { 24 }) * columns[x].codes.len())?;
             counts::mutual_info(job, columns[x], columns[y], given.map(|z| columns[z]), correction)
         })
     })

@@ -1,11 +1,12 @@
 //! Bindings that rank, code and score columns.
 
 use infoxide_core::marginals::{self, Keys, float_key, integer_key, untied_scores};
+use infoxide_core::memory::reserve;
 use numpy::ndarray::{ArrayView1, s};
 use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-use crate::call::{run, values};
+use crate::call::{run, to_python, values};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Ranks>()?;
@@ -81,10 +82,11 @@ impl Ranks {
         PyArray1::from_slice(py, &self.0.order)
     }
 
-    fn level_of_rows<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<u32>> {
+    fn level_of_rows<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyArray1<u32>>> {
+        let _room = reserve(4 * self.0.rows()).map_err(to_python)?;
         let mut levels = vec![0; self.0.rows()];
         self.0.by_row(|level| level as u32, &mut levels);
-        levels.into_pyarray(py)
+        Ok(levels.into_pyarray(py))
     }
 
     fn point_mass(&self) -> Option<(u32, usize)> {
@@ -129,13 +131,15 @@ fn normal_scores<'py>(
 ) -> PyResult<Bound<'py, PyArray2<f64>>> {
     let columns = borrow(&columns);
     let n = columns.first().map_or(1, |ranks| ranks.rows());
-    let mut scores = vec![0.0; columns.len() * n];
-    run(py, "normal scores", |job| {
+    let scores = run(py, "normal scores", |job| {
         let untied = untied_scores(job, n)?;
+        let _room = reserve(8 * columns.len() * n)?;
+        let mut scores = vec![0.0; columns.len() * n];
         job.map(columns.iter().zip(scores.chunks_mut(n)), |(ranks, scores)| {
             ranks.by_row(|level| ranks.score(level, &untied), scores);
             Ok(())
-        })
+        })?;
+        Ok(scores)
     })?;
     scores.into_pyarray(py).reshape([columns.len(), n])
 }
@@ -144,6 +148,9 @@ fn normal_scores<'py>(
 fn repeated_rows(py: Python<'_>, tables: Vec<Vec<Bound<'_, Ranks>>>) -> PyResult<Vec<usize>> {
     let tables: Vec<_> = tables.iter().map(|columns| borrow(columns)).collect();
     run(py, "checking rows", |job| {
-        job.map(&tables, |columns| Ok(marginals::repeated_rows(columns)))
+        job.map(&tables, |columns| {
+            let _room = reserve(24 * columns.first().map_or(0, |ranks| ranks.rows()))?;
+            Ok(marginals::repeated_rows(columns))
+        })
     })
 }

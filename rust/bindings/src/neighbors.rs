@@ -4,11 +4,12 @@ use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 
 use infoxide_core::marginals::{Piece, Spread, stretch, untied_scores};
+use infoxide_core::memory::reserve;
 use infoxide_core::neighbors::{self, Classes, Dependence, Line, Variant};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-use crate::call::{run, values};
+use crate::call::{run, to_python, values};
 use crate::marginals::Ranks;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -41,20 +42,25 @@ impl Axis {
         total / self.axis.order.len() as f64
     }
 
-    fn log_slopes<'py>(&self, py: Python<'py>) -> Floats<'py> {
+    fn log_slopes<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
         self.by_row(py, self.pieces.iter().flat_map(|(range, slope)| range.clone().map(|_| *slope)))
     }
 
-    fn values<'py>(&self, py: Python<'py>) -> Floats<'py> {
+    fn values<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
         self.by_row(py, self.axis.line.values().iter().copied())
     }
 }
 
 impl Axis {
-    fn by_row<'py>(&self, py: Python<'py>, sorted: impl Iterator<Item = f64>) -> Floats<'py> {
+    fn by_row<'py>(
+        &self,
+        py: Python<'py>,
+        sorted: impl Iterator<Item = f64>,
+    ) -> PyResult<Floats<'py>> {
+        let _room = reserve(8 * self.axis.order.len()).map_err(to_python)?;
         let mut rows = vec![0.0; self.axis.order.len()];
         self.axis.order.iter().zip(sorted).for_each(|(&row, value)| rows[row as usize] = value);
-        rows.into_pyarray(py)
+        Ok(rows.into_pyarray(py))
     }
 }
 
@@ -71,6 +77,7 @@ fn score_axes(py: Python<'_>, columns: Vec<(Bound<'_, Ranks>, u64)>) -> PyResult
         }
         let axis = |&(ranks, seed): &(&infoxide_core::marginals::Ranks, u64)| {
             let untied = &lines[&ranks.rows()];
+            let _room = reserve(if ranks.has_ties() { 28 * ranks.rows() } else { 0 })?;
             let axis = match ranks.has_ties() {
                 true => Spread::scores(job, ranks, untied.values(), seed)?.into(),
                 false => neighbors::Axis::new(untied.clone(), ranks.order.clone()),
@@ -98,6 +105,7 @@ fn value_axes(
         .collect();
     run(py, "spreading ties", |job| {
         job.map(&columns, |(ranks, rows, seed)| {
+            let _room = reserve(36 * ranks.rows())?;
             let levels = ranks.values(|row| rows[row]);
             let mut spread = match ties {
                 _ if !ranks.has_ties() => Spread { sorted: levels, order: ranks.order.clone() },
@@ -128,10 +136,13 @@ fn two_sample_radii<'py>(
 ) -> PyResult<Vec<Floats<'py>>> {
     let axes = borrow(&axes);
     let found = run(py, "neighbours", |job| {
+        let room = reserve((16 + 28 * axes.len()) * axes[0].order.len())?;
         let samples = Classes::new((0..axes[0].order.len()).map(|row| u32::from(row >= x_rows)), 2);
+        job.check()?;
         let parts = job.map(&axes, |axis| Ok(axis.split(&samples)))?;
         let [x, y] =
             [0, 1].map(|sample| parts.iter().map(|parts| &parts[sample]).collect::<Vec<_>>());
+        drop(room);
         let own = neighbors::radii(job, &x, None, own_k);
         let others = other_ks.iter().map(|&k| neighbors::radii(job, &y, Some(&x), k));
         [own].into_iter().chain(others).collect::<Result<Vec<_>, _>>()

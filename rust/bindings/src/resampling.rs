@@ -1,5 +1,6 @@
 //! Bindings of the resampling tests. `rows` has one rearrangement in each of its rows.
 
+use infoxide_core::memory::reserve;
 use infoxide_core::resampling::{self, Levels, Scan, Shuffle};
 use infoxide_core::spectrum::{self, Variable};
 use numpy::{
@@ -8,7 +9,7 @@ use numpy::{
 };
 use pyo3::prelude::*;
 
-use crate::call::{run, values};
+use crate::call::{run, to_python, values};
 use crate::gram::{Arrays, Packed};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
@@ -34,6 +35,7 @@ fn shuffled<'py>(
     first: u64,
     count: usize,
 ) -> PyResult<Rows<'py>> {
+    let _room = reserve(4 * n * count).map_err(to_python)?;
     let mut rows = vec![0; count * n];
     run(py, LABEL, |job| resampling::shuffles(job, &shuffle, n, seed, first, &mut rows))?;
     rows.into_pyarray(py).reshape([count, n])

@@ -3,6 +3,8 @@
 use std::ops::Range;
 
 use super::grid::Grid;
+use crate::Result;
+use crate::memory::reserve;
 
 /// 2^64 over the golden ratio.
 pub const MIXER: u64 = 0x9E37_79B9_7F4A_7C15;
@@ -12,6 +14,8 @@ const PLAIN_SPARSITY: u64 = 64;
 const MAX_PLAIN_CELLS: u64 = 1 << 25;
 /// A hashed table of this size stays in a core's own cache.
 const CACHED_SLOTS: usize = 1 << 15;
+/// The most bytes that a hashed table takes for each cell.
+pub const HASHED_BYTES: usize = 4 * size_of::<Cell>();
 
 /// An occupied cell.
 #[derive(Clone, Copy, Default, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -98,9 +102,12 @@ impl Plain {
         }
     }
 
-    fn cells(mut self) -> Vec<Cell> {
-        let mut cells = Vec::new();
-        for (word, counts) in self.counts.as_chunks::<{ Self::WORD }>().0.iter().enumerate() {
+    fn cells(mut self) -> Result<Vec<Cell>> {
+        let words = self.counts.as_chunks::<{ Self::WORD }>().0;
+        let len = words.iter().map(|counts| occupied_bits(counts).count_ones() as usize).sum();
+        let _room = reserve(len * size_of::<Cell>())?;
+        let mut cells = Vec::with_capacity(len);
+        for (word, counts) in words.iter().enumerate() {
             let mut occupied = occupied_bits(counts);
             while occupied != 0 {
                 let at = occupied.trailing_zeros() as usize;
@@ -115,7 +122,7 @@ impl Plain {
                 cell.count += carries.len() as u32 * u32::from(u8::MAX);
             }
         }
-        cells
+        Ok(cells)
     }
 }
 
@@ -138,26 +145,36 @@ pub enum Counter {
 
 impl Counter {
     /// `expected` is a guess of the number of occupied cells.
-    pub fn new(grid: &Grid, rows: usize, expected: usize) -> Self {
+    pub fn new(grid: &Grid, rows: usize, expected: usize) -> Result<Self> {
         if grid.cells > MAX_PLAIN_CELLS.min((PLAIN_SPARSITY * expected as u64).max(4 * rows as u64))
         {
-            return Self::Hashed(Hashed::with_room(expected));
+            let _room = reserve(HASHED_BYTES * expected)?;
+            return Ok(Self::Hashed(Hashed::with_room(expected)));
         }
+        let _room = reserve(grid.cells as usize)?;
         let counts = vec![0; (grid.cells as usize).next_multiple_of(Plain::WORD)];
-        Self::Plain(Plain { counts, carries: Vec::new() })
+        Ok(Self::Plain(Plain { counts, carries: Vec::new() }))
     }
 
-    pub fn add(&mut self, grid: &Grid, columns: &[&[u32]]) {
+    pub fn add(&mut self, grid: &Grid, columns: &[&[u32]]) -> Result<()> {
+        let rows = columns.first().map_or(0, |codes| codes.len());
+        let _room = match self {
+            Self::Hashed(table) if 2 * (table.used + rows) > table.slots.len() => {
+                reserve(HASHED_BYTES * (table.used + rows))?
+            }
+            _ => reserve(0)?,
+        };
         grid.for_keys(columns, |keys| match self {
             Self::Plain(table) => table.add(keys),
             Self::Hashed(table) => table.add(keys),
         });
+        Ok(())
     }
 
-    pub fn cells(self) -> Vec<Cell> {
+    pub fn cells(self) -> Result<Vec<Cell>> {
         match self {
             Self::Plain(table) => table.cells(),
-            Self::Hashed(table) => table.cells(),
+            Self::Hashed(table) => Ok(table.cells()),
         }
     }
 }

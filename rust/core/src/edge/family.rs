@@ -8,6 +8,7 @@ use super::counts::Counter;
 use super::grid::{Axis, Grid};
 use super::layout::Layout;
 use super::sheppard::Covariance;
+use crate::memory::reserve;
 use crate::{Job, Result};
 
 /// The finest grid leaves at most this share of the rows alone in their cell. If cells of
@@ -64,29 +65,29 @@ impl<'a> Family<'a> {
     }
 
     /// The share of these rows that are alone at this width, and the number of occupied cells.
-    fn trial(&self, width: f64, codes: &[&[u32]]) -> (f64, usize) {
+    fn trial(&self, width: f64, codes: &[&[u32]]) -> Result<(f64, usize)> {
         let rows = codes[0].len();
-        let Some(grid) = self.grid(width, 0) else { return (1.0, rows) };
-        let mut counter = Counter::new(&grid, rows, rows / 2);
-        counter.add(&grid, codes);
-        let cells = counter.cells();
-        (cells.iter().filter(|cell| cell.count == 1).count() as f64 / rows as f64, cells.len())
+        let Some(grid) = self.grid(width, 0) else { return Ok((1.0, rows)) };
+        let mut counter = Counter::new(&grid, rows, rows / 2)?;
+        counter.add(&grid, codes)?;
+        let cells = counter.cells()?;
+        Ok((cells.iter().filter(|cell| cell.count == 1).count() as f64 / rows as f64, cells.len()))
     }
 
     /// The finest width for all rows, judged from some of them, and the cells that it will fill.
-    fn width_from(&self, codes: &[&[u32]]) -> Option<(f64, f64)> {
+    fn width_from(&self, codes: &[&[u32]]) -> Result<Option<(f64, f64)>> {
         let dimension = self.layout.dimension() as f64;
         // Past six columns, the correction for sparse cells errs on heavy tails.
         let most_alone = MAX_ALONE * (6.0 / dimension).min(1.0).powf(2.5);
-        let (alone, mut occupied) = self.trial(MAX_WIDTH, codes);
+        let (alone, mut occupied) = self.trial(MAX_WIDTH, codes)?;
         if alone > most_alone {
-            return None;
+            return Ok(None);
         }
         // Sparse cells bias in proportion to the rows that are alone, and wide ones to their width.
         let (mut fine, mut width) = (STEP, MAX_WIDTH);
         for _ in 0..7 {
             let middle = (fine * width).sqrt();
-            match self.trial(middle, codes) {
+            match self.trial(middle, codes)? {
                 (alone, _) if alone > most_alone.min(middle * dimension / 2.0) => fine = middle,
                 (_, cells) => (width, occupied) = (middle, cells),
             }
@@ -98,22 +99,23 @@ impl<'a> Family<'a> {
         let more_cells = more_cells.min((MAX_OCCUPIED / occupied).max(1.0));
         let finer = (width / more_cells.powf(1.0 / dimension)).max(STEP);
         if self.grid(finer / 1.1, 0).is_none() {
-            return Some((width, occupied));
+            return Ok(Some((width, occupied)));
         }
-        Some((finer, occupied * more_cells))
+        Ok(Some((finer, occupied * more_cells)))
     }
 
     /// Tries ever larger samples, since one may be too sparse where all the rows are not.
     pub fn finest_width(&self, job: &Job, seed: u64) -> Result<Option<(f64, f64)>> {
         let (columns, rows) = (&self.layout.columns, self.layout.rows());
         let codes: Vec<&[u32]> = columns.iter().map(|column| &column.sample[..]).collect();
-        let (mut found, mut size) = (self.width_from(&codes), codes[0].len());
+        let (mut found, mut size) = (self.width_from(&codes)?, codes[0].len());
         let most = rows.min(MAX_TRIAL_CODES / columns.len());
         while found.is_none() && size < most {
             size = most.min(8 * size);
             let sample = Sample::new(rows, size, seed);
-            let codes = job.map(columns, |column| Ok(column.gather(&sample)))?;
-            found = self.width_from(&codes.iter().map(Vec::as_slice).collect::<Vec<_>>());
+            let codes =
+                job.map(columns, |column| reserve(16 * size).map(|_room| column.gather(&sample)))?;
+            found = self.width_from(&codes.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
         }
         Ok(found)
     }

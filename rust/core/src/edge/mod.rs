@@ -24,6 +24,7 @@ pub use column::{Input, Source};
 pub use ensemble::Ensemble;
 pub use projection::project;
 
+use crate::memory::reserve;
 use crate::{Error, Job, Result};
 use column::{Column, Sample};
 use layout::Layout;
@@ -58,13 +59,19 @@ pub fn dependence(
     let shared = uses.iter().filter(|&&uses| uses > 1).count();
     let sample = Sample::new(rows, SAMPLE_ROWS, seed);
     let columns = job.map(inputs.iter().zip(uses), |(&input, uses)| {
-        let mut column = Column::fit(input, &sample);
+        let mut column = fit(input, &sample)?;
         if uses > 1 && shared * rows <= HELD_CODES {
+            let _room = reserve(4 * rows)?;
             column.hold();
         }
         Ok(column)
     })?;
     job.map(problems, |problem| ensemble.estimate(job, Layout::new(&columns, problem), seed))
+}
+
+fn fit<'a>(input: Input<'a>, sample: &Sample) -> Result<Column<'a>> {
+    let _room = reserve(8 * input.source.rows().min(SAMPLE_ROWS))?;
+    Ok(Column::fit(input, sample))
 }
 
 fn common_rows(inputs: &[Input]) -> Result<usize> {

@@ -3,8 +3,9 @@
 use fearless_simd::{Simd, dispatch};
 use fearless_simd_macros::simd;
 
-use super::column::{Column, Input, Sample};
+use super::column::{Input, Sample};
 use super::common_rows;
+use crate::memory::reserve;
 use crate::{Error, Job, Result, simd};
 
 /// Any increasing map of a column would do, so its scores can be rough.
@@ -26,7 +27,8 @@ pub fn project(
         return Err(Error::Invalid("projections need measurements, and weights for each".into()));
     }
     let sample = Sample::new(rows, SAMPLE_ROWS, seed);
-    let columns = job.map(inputs, |&input| Ok(Column::fit(input, &sample)))?;
+    let columns = job.map(inputs, |&input| super::fit(input, &sample))?;
+    let _room = reserve(4 * rows * dimension)?;
     let mut projected = vec![0.0; rows * dimension];
     job.map(projected.chunks_mut(BLOCK * dimension).enumerate(), |(block, out)| {
         let len = out.len() / dimension;

@@ -1,10 +1,11 @@
 //! Streams the rows through the grids, a chunk at a time.
 
-use super::counts::{Cell, Counter, marginal};
+use super::counts::{Cell, Counter, HASHED_BYTES, marginal};
 use super::entropy::Profile;
 use super::family::MAX_ALONE;
 use super::grid::Grid;
 use super::layout::Layout;
+use crate::memory::reserve;
 use crate::{Job, Result};
 
 /// Rows that are coded together, and rows in one thread's part of that.
@@ -23,7 +24,7 @@ pub fn count<T: Send>(
 ) -> Result<Vec<T>> {
     let rows = layout.rows();
     let counter = |(i, grid)| Counter::new(grid, rows, expected(i).max(MIN_EXPECTED).min(rows));
-    let mut counters: Vec<Counter> = grids.iter().enumerate().map(counter).collect();
+    let mut counters = grids.iter().enumerate().map(counter).collect::<Result<Vec<_>>>()?;
     let mut buffers = vec![Vec::new(); layout.columns.len()];
     for start in (0..rows).step_by(CHUNK) {
         let len = CHUNK.min(rows - start);
@@ -46,12 +47,13 @@ pub fn count<T: Send>(
                 layout.held(column).map_or(&buffer[..], |all| &all[start..][..len])
             })
             .collect();
-        job.map(grids.iter().zip(&mut counters), |(grid, counter)| {
-            counter.add(grid, &codes);
-            Ok(())
-        })?;
+        job.map(grids.iter().zip(&mut counters), |(grid, counter)| counter.add(grid, &codes))?;
     }
-    job.map(grids.iter().zip(counters), |(grid, counter)| Ok(finish(grid, counter.cells())))
+    job.map(grids.iter().zip(counters), |(grid, counter)| {
+        let cells = counter.cells()?;
+        let _room = reserve(HASHED_BYTES * cells.len())?;
+        Ok(finish(grid, cells))
+    })
 }
 
 /// The profile of each term, on each grid. None if one of the grids is too sparse.

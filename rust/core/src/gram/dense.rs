@@ -5,6 +5,7 @@ use super::kernel::Kernel;
 use super::real::Real;
 use super::sweep::{Patch, sweep};
 use super::tile::{SIDE, Tile};
+use crate::memory::reserve;
 use crate::{Job, Result};
 
 /// Entries that are worth handing to another thread.
@@ -61,6 +62,7 @@ impl<T: Real> Kernel<T> {
             }
             pull
         };
+        let _room = reserve(3 * self.bytes())?;
         let mut total = Total::new(self);
         sweep(job, &shape.patches(self.dims), visit, |_, pull| total.add(pull))?;
         Ok(total.finish())

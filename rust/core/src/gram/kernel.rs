@@ -7,6 +7,7 @@ use fearless_simd::{dispatch, prelude::*};
 use super::real::{Real, Vector, exp2, load, splat, store};
 use super::sweep::Shape;
 use super::tile::{DEPTH, Line, SIDE, Tile, accumulate};
+use crate::memory::reserve;
 use crate::{Error, Result, simd};
 
 /// Dimensions taken at a time, so that two blocks stay in the first-level cache.
@@ -74,6 +75,7 @@ impl<T: Real> Kernel<T> {
         let scale = (-bandwidth.log2().round()).clamp(-1000.0, 1000.0).exp2();
         let (dims, width) = (rows.dims, bandwidth * scale);
 
+        let _room = reserve(shape.blocks() * (dims + 2) * size_of::<Line<T>>())?;
         let pack = |centre: &[f64]| {
             let mut lines = Line::zeros(shape.blocks() * dims);
             for (first, sample) in samples() {
@@ -112,6 +114,11 @@ impl<T: Real> Kernel<T> {
             lines
         });
         Ok(Self { shape, dims, lines, offsets, codes, scale, width })
+    }
+
+    /// The size of the packed points, which is also that of a gradient by them.
+    pub(super) fn bytes(&self) -> usize {
+        size_of_val(&self.lines[..])
     }
 
     pub(super) fn is_compact(&self) -> bool {

@@ -9,6 +9,7 @@ use super::kernel::Kernel;
 use super::real::{Real, Vector, load, splat, store};
 use super::sweep::{Patch, Shape, map_if_large, sweep};
 use super::tile::{Line, SIDE, Tile};
+use crate::memory::reserve;
 use crate::{Job, Result, simd};
 
 /// For each subset of the kernels, the row means of their product. All subsets share the tiles.
@@ -48,6 +49,7 @@ impl<'a, T: Real> RowMeans<'a, T> {
             }
             [(patch.rows.start, across), (patch.columns.start, down)]
         };
+        let _room = reserve(16 * self.size())?;
         let mut sums = vec![0.0; self.size()];
         sweep(job, &self.patches(), visit, |_, sides| {
             for (first, lines) in &sides[..1 + usize::from(shape.symmetric)] {
@@ -77,6 +79,8 @@ impl<'a, T: Real> RowMeans<'a, T> {
         wanted: &[usize],
     ) -> Result<Vec<Gradient<T>>> {
         let shape = self.shape();
+        let points: usize = wanted.iter().map(|&k| self.kernels[k].bytes()).sum();
+        let _room = reserve(8 * self.size() + 3 * points)?;
         // The derivative of L by each row's sum: for each block, a line for each subset.
         let mut slopes = Line::zeros(shape.row_blocks() * self.subsets.len());
         let rows = values.chunks(shape.rows).zip(upstream.chunks(shape.rows));

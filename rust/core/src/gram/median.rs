@@ -13,6 +13,7 @@ use super::pairs::{DistinctPairs, Pair, select};
 use super::real::{Real, Vector, load};
 use super::sweep::{Patch, sweep};
 use super::tile::{SIDE, Tile};
+use crate::memory::reserve;
 use crate::{Error, Job, Result, simd};
 
 /// Up to this many pairs, selecting among all of them is quickest.
@@ -34,14 +35,15 @@ fn search<T: Real>(job: &Job, sample: Sample<T>, room: usize) -> Result<Pair> {
     }
     let middle = (distinct.count - 1) / 2;
     if distinct.count <= FEW {
-        return Ok(select(&mut distinct.draw(FEW as usize), middle as usize));
+        return Ok(select(&mut distinct.draw(job, FEW as usize)?, middle as usize));
     }
     if sample.dims == 1 {
-        return Ok(distinct.select_on_line(middle));
+        let _room = reserve(16 * sample.len)?;
+        return distinct.select_on_line(job, middle);
     }
     // This size balances the cost of the draw against that of the pairs in the bracket.
     let size = (distinct.count as f64).powf(2.0 / 3.0) / (1.5 + sample.dims as f64 / 32.0).sqrt();
-    let mut drawn = distinct.draw((size as usize).clamp(128, room / 2));
+    let mut drawn = distinct.draw(job, (size as usize).clamp(128, room / 2))?;
     let zeros = sample.len as u64 * (sample.len as u64 - 1) / 2 - distinct.count;
     let rank = zeros + middle;
     // The ranks, among all pairs, for which `drawn` stands.
@@ -61,11 +63,14 @@ fn search<T: Real>(job: &Job, sample: Sample<T>, room: usize) -> Result<Pair> {
                 .filter(|pair| (pair.distance - end.distance).abs() < 1e-12 * end.distance);
             ties.count() > margin / 2
         };
+        let expected = ((last - first) as f64 / share) as usize;
+        let _room = reserve(4 * expected.min(room) * size_of::<Pair>())?;
         let bracket = Bracket {
             ends,
             tied: ends.iter().any(is_tied),
-            thinning: (((last - first) as f64 / share) as usize).div_ceil(room).max(1),
+            thinning: expected.div_ceil(room).max(1),
         };
+        job.check()?;
         match bracket.locate(job, sample, rank)? {
             Place::Found(pair) => return Ok(pair),
             Place::Inside(kept, inside) => (drawn, ranks) = (kept, inside),
@@ -110,6 +115,7 @@ impl Bracket {
         {
             return self.locate_by(job, sample, &rough, rank);
         }
+        job.check()?;
         self.locate_by(job, sample, &Kernel::<T>::new(sample, None, unit)?, rank)
     }
 
@@ -264,7 +270,8 @@ mod tests {
             let points: Vec<f64> =
                 (0..len * dims).map(|_| (rng.random::<f64>() * levels).floor()).collect();
             let sample = Sample { len, dims, points: &points, codes: None };
-            let mut all = DistinctPairs::new(sample).unwrap().draw(len * len);
+            let mut all =
+                DistinctPairs::new(sample).unwrap().draw(&Job::new().unwrap(), len * len).unwrap();
             let middle = (all.len() - 1) / 2;
             let found = search(&Job::new().unwrap(), sample, 600).unwrap();
             assert_eq!(found.distance, select(&mut all, middle).distance);

@@ -4,15 +4,17 @@ use super::kernel::{Kernel, Sample};
 use super::pairs::{DistinctPairs, select};
 use super::real::Real;
 use super::tile::{SIDE, Tile};
+use crate::memory::reserve;
 use crate::{Job, Result};
 
 /// For each point, the `k` nearest points that differ from it. The point itself fills spare places.
 pub fn nearest<T: Real>(job: &Job, sample: Sample<T>, k: usize) -> Result<Vec<u32>> {
     // A short distance as the bandwidth, so that short distances are accurate.
-    let mut drawn = DistinctPairs::new(sample)?.draw(256);
+    let mut drawn = DistinctPairs::new(sample)?.draw(job, 256)?;
     let short = drawn.len() / 32;
     let unit = if drawn.is_empty() { 0.0 } else { select(&mut drawn, short).distance };
     let kernel = Kernel::<f64>::new(sample, None, unit)?;
+    let _room = reserve(20 * k * sample.len)?;
     let blocks = job.map_with(0..kernel.shape.row_blocks(), Tile::default, |tile, i| {
         let rows = i * SIDE..sample.len.min((i + 1) * SIDE);
         // For each row, the largest exponents so far and their columns, largest first.

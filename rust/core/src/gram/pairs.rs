@@ -8,7 +8,8 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::kernel::Sample;
 use super::real::Real;
-use crate::Result;
+use crate::memory::reserve;
+use crate::{Job, Result};
 
 /// Two points and the distance between them.
 #[derive(Clone, Copy)]
@@ -57,6 +58,7 @@ pub(super) struct DistinctPairs<'a, T> {
 impl<'a, T: Real> DistinctPairs<'a, T> {
     pub fn new(sample: Sample<'a, T>) -> Result<Self> {
         sample.require_finite()?;
+        let _room = reserve(32 * sample.len)?;
         // The first coordinate nearly always decides, so it is sorted as an integer key.
         let key = |index: u32| {
             let bits = (sample.point(index as usize)[0].into() + 0.0).to_bits() as i64;
@@ -78,12 +80,17 @@ impl<'a, T: Real> DistinctPairs<'a, T> {
     }
 
     /// About `size` pairs, each as likely as any other. All of them, if there are no more.
-    pub fn draw(&self, size: usize) -> Vec<Pair> {
+    pub fn draw(&self, job: &Job, size: usize) -> Result<Vec<Pair>> {
+        let _room = reserve(size * size_of::<Pair>())?;
+
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(self.count);
         let share = size as f64 / self.count as f64;
         let mut pairs = Vec::with_capacity(size + 1);
         let mut quota = 0.5;
-        for (&first, partners) in self.order.iter().zip(&self.partners) {
+        for (step, (&first, partners)) in self.order.iter().zip(&self.partners).enumerate() {
+            if step % 1024 == 0 {
+                job.check()?;
+            }
             let pair = |place: u32| Pair::new(self.sample, [first, self.order[place as usize]]);
             if share >= 1.0 {
                 pairs.extend(partners.clone().map(pair));
@@ -94,13 +101,13 @@ impl<'a, T: Real> DistinctPairs<'a, T> {
                 pairs.extend(places.map(|place| pair(partners.start + place as u32)));
             }
         }
-        pairs
+        Ok(pairs)
     }
 
     /// The pair of the given rank by distance, for points on a line, in O(n log n) time.
     ///
     /// Each point's partners are in order of distance, so one scan splits them all at a pivot.
-    pub fn select_on_line(mut self, mut rank: u64) -> Pair {
+    pub fn select_on_line(mut self, job: &Job, mut rank: u64) -> Result<Pair> {
         const CANDIDATES: usize = 64;
         let line: Vec<f64> =
             self.order.iter().map(|&i| self.sample.points[i as usize].into()).collect();
@@ -116,7 +123,7 @@ impl<'a, T: Real> DistinctPairs<'a, T> {
             line.iter().zip(partners).map(cut).collect()
         };
         while self.count > 2 * line.len().max(CANDIDATES) as u64 {
-            let mut drawn = self.draw(CANDIDATES);
+            let mut drawn = self.draw(job, CANDIDATES)?;
             let place = (rank as f64 / self.count as f64 * drawn.len() as f64) as usize;
             let pivot = select(&mut drawn, place);
             let below = nearer(&self.partners, pivot.distance);
@@ -125,14 +132,14 @@ impl<'a, T: Real> DistinctPairs<'a, T> {
             } else {
                 let up_to = nearer(&self.partners, pivot.distance.next_up());
                 if rank < count(&up_to) || pivot.distance.is_infinite() {
-                    return pivot;
+                    return Ok(pivot);
                 }
                 rank -= count(&up_to);
                 self.partners.iter_mut().zip(up_to).for_each(|(all, near)| all.start = near.end);
             }
             self.count = count(&self.partners);
         }
-        select(&mut self.draw(self.count as usize), rank as usize)
+        Ok(select(&mut self.draw(job, self.count as usize)?, rank as usize))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Numbering the classes of a label column.
 
 use super::Keys;
+use crate::memory::reserve;
 use crate::{Job, Result};
 
 const CHUNK: usize = 4096;
@@ -16,6 +17,7 @@ pub fn scramble(value: u64) -> u64 {
 
 /// Each row's class, numbered by first appearance, and the number of classes.
 pub fn encode(job: &Job, column: &dyn Keys) -> Result<(Vec<u32>, usize)> {
+    let _room = reserve(8 * column.rows())?;
     let mut codes = vec![0u32; column.rows()];
     let mut first = [0];
     column.fill(0, &mut first);
@@ -106,6 +108,8 @@ fn encode_by_hashing(job: &Job, column: &dyn Keys, codes: &mut [u32]) -> Result<
         let mut keys = [0; CHUNK];
         for (part, codes) in codes.chunks_mut(CHUNK).enumerate() {
             if codes.iter().fold(false, |any, &code| any | (code == UNSEEN)) {
+                let most = classes.keys.len() + codes.len();
+                let _room = reserve(if 4 * most > classes.table.len() { 48 * most } else { 0 })?;
                 column.fill(start + part * CHUNK, &mut keys[..codes.len()]);
                 for (code, &key) in codes.iter_mut().zip(&keys).filter(|pair| *pair.0 == UNSEEN) {
                     *code = classes.find_or_add(key);

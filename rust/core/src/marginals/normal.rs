@@ -1,5 +1,6 @@
 //! Quantiles of the standard normal distribution, by Wichura's algorithm AS 241 (1988).
 
+use crate::memory::reserve;
 use crate::{Job, Result};
 
 /// The numerator and denominator of a rational function, highest power first.
@@ -72,6 +73,7 @@ pub fn normal_quantile(part: usize, whole: usize) -> f64 {
 /// The ascending normal scores of n distinct values.
 pub fn untied_scores(job: &Job, n: usize) -> Result<Vec<f64>> {
     const CHUNK: usize = 8192;
+    let _room = reserve(12 * n)?;
     let mut scores = vec![0.0; n];
     let (lower, upper) = scores.split_at_mut(n / 2);
     let mirrored = lower.chunks_mut(CHUNK).zip(upper[n % 2..].rchunks_mut(CHUNK));

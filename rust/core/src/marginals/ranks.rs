@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::round_off::round_off;
 use super::sort::argsort;
 use super::{Keys, normal_quantile, scramble};
+use crate::memory::reserve;
 use crate::{Job, Result};
 
 /// A level is a distinct value: a run of positions in `order`.
@@ -20,6 +21,7 @@ pub struct Ranks {
 
 impl Ranks {
     pub fn new(job: &Job, column: &dyn Keys) -> Result<Self> {
+        let _room = reserve(28 * column.rows())?;
         let (order, tied) = argsort(job, column)?;
         Ok(Self::from_sorted(order, &tied))
     }

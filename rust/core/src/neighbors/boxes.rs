@@ -11,6 +11,7 @@ use fearless_simd_macros::simd;
 
 use super::partition::{Partition, Shape};
 use super::{Axis, chunks};
+use crate::memory::reserve;
 use crate::{Job, Result, simd};
 
 pub const BLOCK: usize = 512;
@@ -255,6 +256,7 @@ pub fn task_size(job: &Job, queries: usize, words: usize) -> usize {
 /// The number of points in each point's box, which has one radius for each axis and row.
 /// The counts come in an order that the points alone decide.
 pub fn counts(job: &Job, axes: &[&Axis], radii: &[&[f64]]) -> Result<Vec<u32>> {
+    let _room = reserve(axes[0].len() * (8 + 28 * axes.len()))?;
     let blocks = Blocks::new(job, axes)?;
     let partition = &blocks.partition;
     let mut counts = vec![0; axes[0].len()];

@@ -9,6 +9,7 @@
 use std::sync::LazyLock;
 
 use super::{Axis, Classes, boxes, line, radii, wide};
+use crate::memory::reserve;
 use crate::{Job, Result};
 
 /// Strata with fewer rows are left out of the mean.
@@ -45,7 +46,8 @@ impl Dependence<'_> {
     pub fn estimate(&self, job: &Job, k: usize, variant: Variant) -> Result<Estimate> {
         let Some(codes) = self.strata else { return self.unstratified(job, k, variant) };
         let count = codes.iter().max().map_or(0, |&last| last as usize + 1);
-        let strata = Classes::new(codes.iter().copied(), count);
+        let strata =
+            reserve(16 * codes.len()).map(|_room| Classes::new(codes.iter().copied(), count))?;
         let usable: Vec<_> =
             (0..count).filter(|&s| strata.rows(s).len() >= SMALLEST_STRATUM).collect();
         let parts = self.split(job, &strata)?;
@@ -76,7 +78,10 @@ impl Dependence<'_> {
 
     /// For each axis of the joint space, its part in each class.
     fn split(&self, job: &Job, classes: &Classes) -> Result<Vec<Vec<Axis>>> {
-        job.map(self.joint(), |axis| Ok(axis.split(classes)))
+        job.map(self.joint(), |axis| {
+            let _room = reserve(28 * axis.len() + 512 * classes.count())?;
+            Ok(axis.split(classes))
+        })
     }
 
     /// The same problem on one class of `split`, without labels.
@@ -94,7 +99,10 @@ impl Dependence<'_> {
             None => {
                 self.within_class(job, k, variant).map(|(shape, joint)| (shape, joint, None))?
             }
-            Some(codes) => self.class_by_class(job, &Classes::pooled(job, codes)?, k, variant)?,
+            Some(codes) => {
+                let classes = reserve(32 * n).and_then(|_room| Classes::pooled(job, codes))?;
+                self.class_by_class(job, &classes, k, variant)?
+            }
         };
         let m = self.variables.len();
         let mut shadows =
@@ -148,6 +156,7 @@ impl Dependence<'_> {
             Ok((shape, joint, first))
         })?;
         let sides = if variant == Variant::Snug { self.variables.len() + 1 } else { 1 };
+        let _room = reserve(8 * sides * self.joint()[0].len())?;
         let mut reach = vec![vec![f64::INFINITY; self.joint()[0].len()]; sides];
         let (mut joint, mut first) = (0.0, 0.0);
         for (&class, found) in crowded.iter().zip(found) {
@@ -177,7 +186,10 @@ impl Dependence<'_> {
         };
         Ok(match axes[..] {
             [] => n as f64 * digamma(&DIGAMMAS, n as u32),
-            [axis] => line::counts(job, axis, radii[0], tally)?.iter().sum(),
+            [axis] => {
+                let _room = reserve(8 * n)?;
+                line::counts(job, axis, radii[0], tally)?.iter().sum()
+            }
             _ => job
                 .map(boxes::counts(job, &axes, &radii)?.chunks(1 << 14), |counts| {
                     Ok(tally(counts))

@@ -27,6 +27,7 @@ pub use axis::{Axis, Classes};
 pub use ksg::{Dependence, Estimate, Variant};
 pub use line::Line;
 
+use crate::memory::reserve;
 use crate::{Job, Result};
 
 /// Stands in for infinity where a difference must not be NaN. Coordinates stay far below it.
@@ -37,11 +38,19 @@ const FAR: f64 = f64::MAX / 4.0;
 pub fn radii(job: &Job, points: &[&Axis], queries: Option<&[&Axis]>, k: usize) -> Result<Vec<f64>> {
     let own = usize::from(queries.is_none());
     assert!(k > 0 && k + own <= points[0].len(), "too few points for k = {k}");
+    let rows = points[0].len() + queries.map_or(0, |queries| queries[0].len());
+    let room = |bytes_per_axis| reserve(rows * (8 + bytes_per_axis * points.len()));
     match points {
-        [axis] => line::radii(job, axis, queries.unwrap_or(points)[0], k + own),
-        [x, y] if queries.is_none() && strips::suit(points, k) => strips::radii(job, x, y, k),
-        _ if tree::suits(points.len(), k) => tree::radii(job, points, queries, k),
-        _ => wide::radii(job, points, queries, k + own),
+        [axis] => {
+            room(4).and_then(|_room| line::radii(job, axis, queries.unwrap_or(points)[0], k + own))
+        }
+        [x, y] if queries.is_none() && strips::suit(points, k) => {
+            room(14).and_then(|_room| strips::radii(job, x, y, k))
+        }
+        _ if tree::suits(points.len(), k) => {
+            room(20).and_then(|_room| tree::radii(job, points, queries, k))
+        }
+        _ => room(36).and_then(|_room| wide::radii(job, points, queries, k + own)),
     }
 }
 

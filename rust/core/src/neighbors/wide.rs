@@ -12,6 +12,7 @@ use super::boxes::{BLOCK, Blocks, Boxes, SHAPE, task_size};
 use super::line::{larger, smaller};
 use super::partition::Partition;
 use super::{Axis, ByRow, FAR};
+use crate::memory::reserve;
 use crate::{Job, Result, simd};
 
 /// One coordinate of a block's points. The padding keeps axes out of each other's cache sets.
@@ -94,6 +95,7 @@ pub fn radii(job: &Job, points: &[&Axis], queries: Option<&[&Axis]>, k: usize) -
 
     let size = task_size(job, queries.lists[0].len(), 2 * (dimensions + k) + 16);
     job.map(queries.lists[0].chunks(size), |ids| {
+let _room = reserve(16 * ids.len() * (dimensions + k))?;
         let mut rows = vec![0.0; ids.len() * dimensions];
         for axis in 0..dimensions {
             for (row, value) in rows.chunks_mut(dimensions).zip(queries.values(axis, ids)) {
@@ -198,6 +200,7 @@ pub fn extents(
     variables: &[Range<usize>],
     radii: &[f64],
 ) -> Result<Vec<Vec<f64>>> {
+    let _room = reserve(radii.len() * (8 * variables.len() + 36 * axes.len()))?;
     let blocks = Blocks::new(job, axes)?;
     let partition = &blocks.partition;
     let coordinates = coordinates(job, partition)?;

@@ -8,6 +8,7 @@ use fearless_simd::{dispatch, prelude::*, u8x32};
 use fearless_simd_macros::simd;
 
 use crate::counts::digamma;
+use crate::memory::reserve;
 use crate::{Job, Result, simd};
 
 const LANES: usize = 32;
@@ -41,6 +42,8 @@ impl Scan<'_> {
     pub fn sums(&self, job: &Job, block: &[u32], share: f32, rows: &[u32]) -> Result<Vec<f64>> {
         assert!(block.len() <= usize::from(u16::MAX), "counts have 16 bits");
         let n = self.class_shares.len();
+        let lanes = (rows.len() / n).next_multiple_of(LANES);
+        let _room = reserve(lanes * block.len() * (8 + self.moved.values.len() / n))?;
         let groups = job.map(rows.chunks(n * LANES), |rows| Ok(self.group(block, rows)))?;
         let [fixed, given] = [self.fixed, self.given].map(|side| {
             let values = side

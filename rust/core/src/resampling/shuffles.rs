@@ -5,6 +5,7 @@ use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus as Random;
 
 use crate::marginals::scramble;
+use crate::memory::reserve;
 use crate::{Job, Result};
 
 const FREE: u32 = u32::MAX;
@@ -29,6 +30,7 @@ pub fn shuffles(
     out: &mut [u32],
 ) -> Result<()> {
     job.sized(out.len()).map(out.chunks_mut(n).enumerate(), |(index, rows)| {
+        let _room = reserve(8 * n)?;
         let mut random = Random::seed_from_u64(scramble(seed) ^ (first + index as u64));
         match *shuffle {
             Shuffle::Strata { order, sizes } => within_strata(order, sizes, &mut random, rows),

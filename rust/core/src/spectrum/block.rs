@@ -7,6 +7,7 @@ use ndarray::{Array2, ArrayView2, ArrayViewMut2, Axis, s};
 use super::eigen::Symmetric;
 use super::product::matrix;
 use crate::gram::{Kernel, SIDE, Sample, Tile, exp2};
+use crate::memory::reserve;
 use crate::{Job, Result};
 
 /// A variable's Gram matrix is Gaussian in its points, or else `matrix`, and 0 where labels differ.
@@ -27,6 +28,7 @@ impl Variable<'_> {
     pub(super) fn gram(&self, job: &Job) -> Result<Array2<f64>> {
         let rows: Vec<_> = (0..self.sample.len).collect();
         let whole = Block::new([*self], &rows)?;
+        let _room = reserve(8 * rows.len().pow(2))?;
         let mut gram = Array2::zeros((rows.len(), rows.len()));
         job.map(gram.axis_chunks_iter_mut(Axis(0), SIDE).enumerate().rev(), |(i, mut strip)| {
             let end = i * SIDE + strip.nrows();
@@ -74,6 +76,7 @@ impl<'a> Block<'a> {
             if let Some(matrix) = variable.matrix {
                 block.matrices.push((matrix, variable.sample.len));
             } else if variable.sample.dims > 0 {
+                let _room = reserve(16 * rows.len() * (variable.sample.dims + 1))?;
                 let points = if rows.len() == variable.sample.len {
                     Cow::Borrowed(variable.sample.points)
                 } else {
@@ -158,6 +161,7 @@ impl<'a> Block<'a> {
     }
 
     pub fn triangle(&self, job: &Job) -> Result<Symmetric> {
+        let _room = reserve(4 * self.size().pow(2))?;
         let mut triangle = Symmetric::with_capacity(self.size());
         self.for_each_strip(job, |_, strip| triangle.push(strip))?;
         Ok(triangle)

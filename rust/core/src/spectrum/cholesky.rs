@@ -10,6 +10,7 @@ use super::block::{Block, Variable};
 use super::eigen::Symmetric;
 use super::product::{BAND, add_product, lower_product};
 use crate::gram::SIDE;
+use crate::memory::{fits, reserve, shortage};
 use crate::{Job, Result};
 
 const SEED: u64 = 0x1f0c_401e_5c1e_a7b3;
@@ -19,8 +20,9 @@ const PIVOT_RANGE: f64 = 32.0;
 const COLUMNS: usize = 512;
 
 pub struct Factor {
-    /// Room for the largest rank. Pages that are never written cost nothing.
+    /// Room for `max_rank` rows, or fewer if memory is short. Unwritten pages cost nothing.
     rows: Array2<f64>,
+    max_rank: usize,
     /// The remainder's diagonal.
     diagonal: Vec<f64>,
     /// The rank and [`Factor::remainder`] after each round.
@@ -44,13 +46,20 @@ pub fn factor(
     let rows: Vec<_> = (0..variable.sample.len).collect();
     let mut factor = Factor::new(rows.len(), max_rank);
     let complete = factor.grow(job, &Block::new([variable], &rows)?, target, max_rank)?;
+    let _room = reserve(8 * factor.rows().len())?;
     Ok((factor.rows().t().as_standard_layout().into_owned(), complete))
 }
 
 impl Factor {
     pub fn new(size: usize, max_rank: usize) -> Self {
+        let mut room = max_rank;
+        // A small factor is not worth the check. A large one leaves as much again for later steps.
+        while room * size > 1 << 20 && !fits(2 * 8 * room * size) {
+            room /= 2;
+        }
         Self {
-            rows: Array2::zeros((max_rank, size)),
+            rows: Array2::zeros((room, size)),
+            max_rank,
             diagonal: vec![1.0; size],
             history: vec![(0, 1.0)],
             rng: Xoshiro256PlusPlus::seed_from_u64(SEED),
@@ -72,6 +81,7 @@ impl Factor {
 
     /// `L L'`, which has the non-zero eigenvalues of `L'L`.
     pub fn core(&self, job: &Job) -> Result<Symmetric> {
+        let _room = reserve(12 * self.rank().pow(2))?;
         Ok(Symmetric::from_lower(lower_product(job, self.rows(), self.rows().t())?.view()))
     }
 
@@ -80,8 +90,11 @@ impl Factor {
     pub fn grow(&mut self, job: &Job, block: &Block, target: f64, min_rank: usize) -> Result<bool> {
         while self.remainder() > target {
             let rank = self.rank();
-            if rank == self.rows.nrows() || (rank >= min_rank && self.is_hopeless(target)) {
+            if rank == self.max_rank || (rank >= min_rank && self.is_hopeless(target)) {
                 return Ok(false);
+            }
+            if rank == self.rows.nrows() {
+                return Err(shortage(2 * 8 * self.max_rank.min(2 * rank + 1) * block.size()));
             }
             job.check()?;
             self.add_round(job, block)?;
@@ -98,7 +111,7 @@ impl Factor {
         let halfway = self.history.iter().rfind(|(earlier, _)| 2 * earlier <= rank);
         let (earlier, before) = halfway.expect("the history starts at rank 0");
         let rate = (before / remainder).ln() / (rank - earlier) as f64;
-        (remainder / target).ln() > rate * (self.rows.nrows() - rank) as f64
+        (remainder / target).ln() > rate * (self.max_rank - rank) as f64
     }
 
     /// Up to `count` distinct rows, each with a chance in proportion to its remainder.

@@ -7,6 +7,7 @@ use super::cholesky::{Factor, negligible};
 use super::eigen::{Eigenpairs, Symmetric, Tridiagonal, eigenvalues};
 use super::product::{lower_product, matrix, product, rows};
 use crate::gram::Gradient;
+use crate::memory::reserve;
 use crate::{Job, Result};
 
 /// From this size on, a block is first tried for low rank, which scalar variables have.
@@ -113,6 +114,7 @@ fn decompose(job: &Job, block: &Block) -> Result<Eigenpairs> {
     let (matrix, factor) = compress(job, block)?;
     let mut pairs = Eigenpairs::of(job, matrix)?;
     if let Some(factor) = factor {
+        let _room = reserve(16 * factor.rows().len())?;
         pairs.vectors = product(job, pairs.whitening().view(), factor.rows())?;
     }
     Ok(pairs)
@@ -199,6 +201,7 @@ impl Decomposition {
                 return Ok(None);
             }
             let vectors = &self.pairs[part.index].vectors;
+            let _room = reserve(8 * (vectors.len() + vectors.ncols().pow(2)))?;
             let scaled = scaled_columns(vectors, &slopes[part.start..][..vectors.nrows()]);
             lower_product(job, scaled.view(), vectors.view()).map(Some)
         })?;
@@ -207,6 +210,7 @@ impl Decomposition {
                 return Ok(None);
             }
             let n = variable.sample.len;
+            let _room = reserve(8 * n * n)?;
             let mut weights = vec![0.0; n * n];
             for (part, by_block) in parts.iter().zip(&by_block) {
                 let Some(by_block) =

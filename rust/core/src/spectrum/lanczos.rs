@@ -8,6 +8,7 @@ use super::block::Block;
 use super::eigen::{Eigenpairs, Symmetric};
 use super::product::{add_product, add_product_in_parallel, matrix, product};
 use crate::gram::SIDE;
+use crate::memory::reserve;
 use crate::{Job, Result};
 
 /// The side of a square of entries that stays in the L2 cache.
@@ -45,6 +46,8 @@ impl<'a> Operator<'a> {
     }
 
     fn times(&mut self, job: &Job, columns: &Array2<f64>) -> Result<Array2<f64>> {
+        let _room =
+            reserve(if self.squares == 0.0 { 4 * self.kept.len() * PATCH * PATCH } else { 0 })?;
         let columns = columns.mapv(|entry| entry as f32);
         let bands: Vec<_> = columns.axis_chunks_iter(Axis(0), PATCH).collect();
         let (mut below, mut above) = (Array2::zeros(columns.dim()), Array2::zeros(columns.dim()));
@@ -128,6 +131,7 @@ impl Krylov {
         if self.last().is_empty() {
             return Ok(());
         }
+        let _room = reserve(6 * 8 * self.last().len())?;
         let image = operator.times(job, self.last())?;
         let next = orthonormal(job, &self.basis, image.clone())?;
         let (start, end) = (self.size() - image.ncols(), self.size());

@@ -5,6 +5,7 @@ use super::budget::{Budget, Estimate};
 use super::cholesky::{Factor, negligible};
 use super::eigen::eigenvalues;
 use super::{exact, stochastic};
+use crate::memory::reserve;
 use crate::{Job, Result};
 
 /// Blocks up to this size are solved exactly.
@@ -79,7 +80,7 @@ fn entropy(
     budget: &Budget,
     stream: u64,
 ) -> Result<Estimate> {
-    let classes = classes(variables, subset);
+    let classes = reserve(32 * variables[0].sample.len).map(|_room| classes(variables, subset))?;
     let block = |rows| Block::new(subset.iter().map(|&v| variables[v]), rows);
     let error = |estimate: Estimate| budget.error(estimate.bias, estimate.noise);
     let (mut parts, mut solved, mut worst) = (Vec::new(), Vec::new(), Estimate::default());
@@ -148,6 +149,7 @@ fn approximate(
 /// is least if all of it joins the largest, and greatest if it levels the smallest.
 fn bounded(job: &Job, factor: &Factor, alpha: f64) -> Result<Estimate> {
     let n = factor.rows().ncols();
+    let _room = reserve(64 * n)?;
     let missing = factor.remainder() * n as f64;
     let mut values = eigenvalues(job, &[factor.core(job)?.reduce(job)?.0])?.remove(0);
     values.resize(n, 0.0);

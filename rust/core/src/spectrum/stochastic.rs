@@ -14,6 +14,7 @@ use super::eigen::Eigenpairs;
 use super::lanczos::{BLUR, Krylov, Operator, Rule};
 use super::product::product;
 use super::renyi::{power_log, power_log_inverse};
+use crate::memory::reserve;
 use crate::{Job, Result};
 
 const SEED: u64 = 0x5be7_c0a1_9d3e_42f1;
@@ -51,6 +52,7 @@ pub fn entropy(
     let most_steps = (n / (4 * PROBES)).min(MAX_STEPS);
     let mut enough = most_steps;
     loop {
+        let _room = reserve(6 * 8 * n * PROBES)?;
         let probes =
             Array2::from_shape_simple_fn((n, PROBES), || if rng.random() { 1.0 } else { -1.0 });
         let coordinates = product(job, factor.rows(), probes.view())?;

@@ -9,6 +9,7 @@ use ndarray::{Array1, Array2, Axis};
 pub use reduce::Symmetric;
 pub use values::eigenvalues;
 
+use crate::memory::reserve;
 use crate::{Job, Result};
 
 /// Two or three sweeps for each eigenvalue are usual.
@@ -49,6 +50,7 @@ pub struct Eigenpairs {
 impl Eigenpairs {
     pub fn of(job: &Job, matrix: Symmetric) -> Result<Self> {
         let (reduced, reflections) = matrix.reduce(job)?;
+        let _room = reserve(40 * reduced.diagonal.len().pow(2))?;
         let mut pairs = vectors::eigenpairs(job, &reduced)?;
         reflections.apply(job, &mut pairs.vectors)?;
         Ok(pairs)
