@@ -4,7 +4,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 
-.PHONY: demo test lint bench bench-compare build
+.PHONY: demo test lint docs bench bench-compare fuzz valgrind stress wheel wheel-test build
 
 demo: $(VENV)/demo build
 	$(BIN)/python examples/rank_features.py
@@ -21,6 +21,10 @@ lint: $(VENV)/test $(VENV)/lint build
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest infoxide._native --allowlist .ci/stubtest-allowlist
 
+# The manual, in site/. Any warning is an error.
+docs: $(VENV)/docs
+	PATH="$(abspath $(BIN)):$$PATH" mkdocs build
+
 # ARGS go to pytest: make bench ARGS="-k scalar"
 bench: $(VENV)/bench build
 	$(BIN)/pytest benches $(ARGS)
@@ -31,6 +35,38 @@ bench-compare: $(VENV)/bench build
 	$(BIN)/pytest benches --no-peers --benchmark-autosave \
 		$(if $(wildcard .benchmarks/*/*.json),$(COMPARE)) $(ARGS)
 
+# The searches, cell counts and products against brute force, on more cases, at each SIMD level.
+FUZZ_SCALE ?= 20
+fuzz: build
+	set -e; for level in $$($(BIN)/python -c "import infoxide; print(*infoxide._native.simd_levels())"); do \
+		INFOXIDE_SIMD=$$level FUZZ_SCALE=$(FUZZ_SCALE) cargo test --locked -p infoxide-core fuzz_; \
+	done
+
+# The only unsafe code is in the matrix product. Needs valgrind.
+valgrind:
+	cargo test --locked -p infoxide-core spectrum::product \
+		--config 'target."cfg(unix)".runner = "valgrind --quiet --error-exitcode=1"'
+
+# Memory caps, Ctrl-C, ten times the rows, and repeated calls. Needs Linux.
+stress: build
+	set -e; for check in memory interrupt growth leaks; do $(BIN)/python tests/stress.py $$check; done
+
+# An sdist, and from it a manylinux wheel, in dist/. Needs Linux.
+wheel wheel-test: export PATH := $(abspath $(BIN)):$(PATH)
+wheel: $(VENV)/dist
+	rm -rf dist
+	$(BIN)/maturin build --release --locked --sdist --zig --compatibility manylinux2014 --out dist
+	$(BIN)/auditwheel show dist/*.whl
+	$(BIN)/twine check --strict dist/*
+
+# Runs that wheel in clean environments. Needs qemu-user. A Python is a version or a path.
+OLDEST_PYTHON ?= 3.11
+NEWEST_PYTHON ?= 3.15
+wheel-test: wheel
+	.ci/check-wheel $(NEWEST_PYTHON) highest
+	.ci/check-wheel $(OLDEST_PYTHON) lowest-direct
+	.ci/check-wheel $(OLDEST_PYTHON) lowest-direct qemu-x86_64 -U OPENBLAS_CORETYPE -cpu core2duo
+
 build: $(BIN)/maturin
 	VIRTUAL_ENV=$(abspath $(VENV)) $(BIN)/maturin develop --release --locked
 
@@ -39,6 +75,6 @@ $(BIN)/maturin:
 	$(BIN)/python -m pip install --quiet "pip>=25.1" "maturin>=1.9,<2"
 
 # A stamp for each dependency group of pyproject.toml.
-$(addprefix $(VENV)/,demo test lint bench): $(VENV)/%: pyproject.toml | $(BIN)/maturin
+$(addprefix $(VENV)/,demo test lint docs bench dist): $(VENV)/%: pyproject.toml | $(BIN)/maturin
 	$(BIN)/python -m pip install --quiet --group $*
 	touch $@
