@@ -11,25 +11,33 @@ from sklearn.datasets import load_breast_cancer
 
 import infoxide as ix
 
-X, y = load_breast_cancer(return_X_y=True, as_frame=True)
-diagnosis = ix.labels(y)
 
-scores = ix.mutual_info_scores(X, diagnosis).sort_values(ascending=False)
-print(f"The diagnosis has an entropy of {ix.entropy(diagnosis):.3f} nats. Each feature tells:")
-print(scores.head(10).round(3).to_string())
+def main():
+    X, y = load_breast_cancer(return_X_y=True, as_frame=True)
+    diagnosis = ix.labels(y)
 
-# The runners-up mostly repeat the winner. Conditioning on it shows what is new.
-best = scores.index[0]
-added = ix.mutual_info_scores(X.drop(columns=best), diagnosis, given=X[best])
-print(f"\nOnce the {best} is known, these add the most:")
-print(added.nlargest(3).round(3).to_string())
+    scores = ix.mutual_info_scores(X, diagnosis).sort_values(ascending=False)
+    print(f"The diagnosis has an entropy of {ix.entropy(diagnosis):.3f} nats. Each feature tells:")
+    print(scores.head(10).round(3).to_string())
 
-figure, (left, right) = plt.subplots(
-    1, 2, figsize=(14, 8), width_ratios=(1, 2), layout="constrained"
-)
-ix.plot.scores(scores, ax=left).set_title("Each feature and the diagnosis")
-ix.plot.matrix(ix.mutual_info_matrix(X[scores.index]), ax=right).set_title("Each pair of features")
-path = Path("figures/rank_features.png")
-path.parent.mkdir(exist_ok=True)
-figure.savefig(path, dpi=110)
-print(f"\nDrew {path}")
+    # The runners-up mostly repeat the winner. Conditioning on it shows what is new.
+    best = scores.index[0]
+    added = ix.mutual_info_scores(X.drop(columns=best), diagnosis, given=X[best])
+    print(f"\nOnce the {best} is known, these add the most:")
+    print(added.nlargest(3).round(3).to_string())
+
+    figure, (left, right) = plt.subplots(
+        1, 2, figsize=(14, 8), width_ratios=(1, 2), layout="constrained"
+    )
+    ix.plot.scores(scores, ax=left).set_title("Each feature and the diagnosis")
+    ix.plot.matrix(ix.mutual_info_matrix(X[scores.index]), ax=right).set_title(
+        "Each pair of features"
+    )
+    path = Path("figures/rank_features.png")
+    path.parent.mkdir(exist_ok=True)
+    figure.savefig(path, dpi=110)
+    print(f"\nDrew {path}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+site_name: infoxide
+site_description: Entropy, mutual information, total correlation and divergences from samples
+strict: true
+use_directory_urls: false
+hooks: [docs/hooks.py]
+exclude_docs: "*.py\n__pycache__"
+
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+theme:
+  name: readthedocs
+
+markdown_extensions:
+  - toc:
+      permalink: true
+
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [python]
+          options:
+            allow_inspection: false
+            docstring_style: numpy
+            docstring_section_style: list
+            extensions: [docs/hooks.py:SharedParameters]
+            filters: public
+            merge_init_into_class: true
+            separate_signature: true
+            show_bases: false
+            show_if_no_docstring: false
+            show_root_toc_entry: false
+            show_source: false
+
+nav:
+  - Start:
+      - index.md
+      - install.md
+      - data.md
+      - which-estimator.md
+      - migrating.md
+  - Estimate:
+      - estimators.md
+      - neighbours.md
+      - edge.md
+      - scikit-learn.md
+      - datasets.md
+  - Train:
+      - training.md
+      - kernel-measures.md
+      - matrix-measures.md
+      - neural.md
+      - corrector.md
+      - losses.md
+  - Reference:
+      - performance.md
+      - limits.md
+      - architecture.md
+  - API:
+      - api/infoxide.md
+      - api/kernel.md
+      - api/matrix.md
+      - api/nn.md
+      - api/functional.md
+      - api/sklearn.md
+      - api/plot.md
+      - api/datasets.md

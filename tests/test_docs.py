@@ -1,0 +1,65 @@
+"""The code in the README and the docs runs, and so does each example, in its quick mode.
+
+Docstrings run as doctests. A block below the line `<!-- not run -->` is only a sketch.
+"""
+
+import re
+import runpy
+import sys
+from pathlib import Path
+
+import matplotlib
+import matplotlib.pyplot as plt
+import pytest
+import torch
+
+ROOT = Path(__file__).parents[1]
+README = ROOT / "README.md"
+PAGES = sorted(ROOT.glob("docs/*.md"))
+BLOCK = re.compile(r"(?<!<!-- not run -->\n)^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+def text(path):
+    return path.read_text(encoding="utf-8")
+
+
+def name(path):
+    return path.relative_to(ROOT).as_posix()
+
+
+EXAMPLES = sorted(path for path in ROOT.glob("examples/**/*.py") if '"__main__"' in text(path))
+
+
+@pytest.fixture(autouse=True)
+def _in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    matplotlib.use("agg")
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(0)
+        yield
+    plt.close("all")
+
+
+@pytest.mark.parametrize("page", [p for p in [README, *PAGES] if BLOCK.search(text(p))], ids=name)
+def test_the_code_of_a_page_runs(page):
+    names = {"__name__": "__main__"}
+    for block in BLOCK.finditer(text(page)):
+        # Padded, so that a traceback points to the page's own line.
+        padding = "\n" * text(page).count("\n", 0, block.start(1))
+        exec(compile(padding + block[1], page, "exec"), names)
+
+
+@pytest.mark.parametrize("script", EXAMPLES, ids=name)
+def test_an_example_runs_and_reports(script, monkeypatch, capsys):
+    monkeypatch.syspath_prepend(script.parent)
+    monkeypatch.setattr(sys, "argv", [str(script), "--quick"])
+    try:
+        runpy.run_path(str(script), run_name="__main__")
+    finally:
+        for sibling in script.parent.glob("*.py"):  # each folder has its own `common`
+            sys.modules.pop(sibling.stem, None)
+    assert capsys.readouterr().out
+
+
+def test_the_readme_lists_every_page():
+    assert [name(page) for page in PAGES if f"]({name(page)})" not in text(README)] == []
