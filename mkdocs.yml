@@ -45,6 +45,7 @@ nav:
       - migrating.md
   - Estimate:
       - estimators.md
+      - auto.md
       - neighbours.md
       - edge.md
       - scikit-learn.md

@@ -22,7 +22,7 @@ def on_page_markdown(markdown, page, config, files):
 
 
 class SharedParameters(griffe.Extension):
-    """Lists `x, y` as one entry. Griffe would repeat it, with the type and default of x for both."""
+    """Lists `x, y` as one entry. Griffe would repeat it, giving y the type and default of x."""
 
     def on_object(self, *, obj, **_):
         for section in obj.docstring.parsed if obj.docstring else ():

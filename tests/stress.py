@@ -40,6 +40,7 @@ CALLS = {
     "ix.mutual_info(X[:, :3], X[:, 3:], method='edge')": (6, 4_000_000, 100_000),
     "ix.mutual_info(x, y, method='kde')": (2, 250_000, 2_000),
     "ix.mutual_info(*map(ix.labels, (X.T * len(X) / 99).round()))": (2, 4_000_000, 100_000),
+    "ix.mutual_info(X[:, :8], X[:, 8:], method=ix.Critic(0.01))": (16, 500_000, 1_000),
     "ix.entropy(X)": (3, 1_500_000, 20_000),
     "ix.divergence(X[::2], X[1::2])": (2, 2_000_000, 20_000),
     "ix.mutual_info_scores(X[:, 1:], x)": (100, 200_000, 5_000),
@@ -170,4 +171,4 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore", ix.EstimateWarning)
     _ = ix.kernel, ix.matrix, np.linalg.inv(np.eye(300))  # BLAS exits if its buffers are refused
     calls = [call for call in CALLS if options.only in call]
-    sys.exit(any([in_child(checks[options.check], call, options.quick) for call in calls]))
+    sys.exit(sum(in_child(checks[options.check], call, options.quick) != 0 for call in calls))

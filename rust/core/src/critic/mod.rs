@@ -7,6 +7,7 @@ mod shrink;
 mod tower;
 mod training;
 
+use crate::memory::reserve;
 use crate::{Error, Job, Result};
 use matching::Matching;
 pub use training::Sides;
@@ -61,6 +62,7 @@ impl Scoring {
         rows: &[u32],
         block: usize,
     ) -> Result<(f64, f64)> {
+        let _room = reserve(4 * block * (block + sides[0].ncols() + sides[1].ncols()))?;
         let (mut count, mut sum, mut squares) = (0.0, 0.0, 0.0);
         for batch in rows[..rows.len().min(self.rows)].chunks_exact(block) {
             job.check()?;
@@ -88,13 +90,14 @@ pub fn cross_fit(job: &Job, sides: &Sides, steps: usize, seed: u64) -> Result<Ve
     if !shaped || !(2 * FOLDS..=u32::MAX as usize).contains(&n) || steps == 0 {
         return Err(Error::Invalid("a critic needs two matrices with the same rows".into()));
     }
-    let order = Vec::from_iter(0..n as u32);
+    let order = reserve(4 * n).map(|_room| Vec::from_iter(0..n as u32))?;
     let split = |fold: usize| {
         let (start, end) = (fold * n / FOLDS, (fold + 1) * n / FOLDS);
         (&order[start..end], [&order[end..], &order[..start]].concat())
     };
     // A run is the checkpoints of one training, each with its held-out score.
     let run = |fold: usize, recipe: Recipe| -> Result<Vec<(Towers, f64)>> {
+        let _room = reserve(4 * n + 8192 * (sides[0].ncols() + sides[1].ncols()))?;
         let (held, seen) = split(fold);
         let trained = train(job, sides, seen, recipe, steps, seed.wrapping_add(1 + fold as u64))?;
         let scored = trained.into_iter().map(|towers| {
@@ -119,6 +122,7 @@ pub fn cross_fit(job: &Job, sides: &Sides, steps: usize, seed: u64) -> Result<Ve
     })?;
     let sharpness = SHARPNESS[best(by_sharpness.into_iter())];
     job.map(0..FOLDS, |fold| {
+        let _room = reserve(4 * n)?;
         let ((held, seen), critic) = (split(fold), (&runs[fold][stop].0, sharpness));
         let block = FULL.block(held.len());
         let (held_out, error) = FULL.score(job, sides, critic, held, block)?;
