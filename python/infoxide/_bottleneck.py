@@ -150,6 +150,12 @@ def bottleneck_curve(joint: Any, betas: Iterable[float] | None = None, **options
     structured array
         The columns ``beta``, ``input_info``, ``label_info`` and ``label_entropy``, as
         `infoxide.plot.bottleneck_curve` takes them.
+
+    Examples
+    --------
+    >>> import infoxide as ix
+    >>> ix.bottleneck_curve([[1, 0], [0, 1]], [0.5, 1], base=2)["label_info"].round(3)
+    array([1., 0.])
     """
     rows = []
     if not isinstance(betas, Iterable | None):

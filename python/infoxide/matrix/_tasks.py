@@ -27,6 +27,14 @@ def task_divergences(tasks: Iterable[tuple[Any, Any]], **options: Any) -> NDArra
     Returns
     -------
     ndarray of shape (tasks, tasks)
+
+    Examples
+    --------
+    >>> import numpy as np, infoxide as ix
+    >>> x, noise = np.random.default_rng(0).normal(size=(2, 5000))
+    >>> ix.matrix.task_divergences([(x, noise + x), (x, noise - x)]).round()
+    array([[0., 4.],
+           [4., 0.]])
     """
     tasks, options = list(tasks), {"divergence": "logdet", "matrix": "covariance"} | options
     if len(tasks) < 2 or any(not isinstance(t, tuple | list) or len(t) != 2 for t in tasks):

@@ -290,6 +290,15 @@ def bottleneck_sweep(
         A row for each beta. ``input_info`` is the bottleneck's own `information`. ``label_info`` is
         H(Y) - cross-entropy, or 0 if that is more, with the noise on: a lower bound on I(T;Y).
         ``label_entropy`` is H(Y), and ``accuracy`` is measured with the noise off.
+
+    Examples
+    --------
+    >>> import torch, infoxide as ix
+    >>> def train(beta):  # a real one would fit the model
+    ...     return ix.nn.VariationalBottleneck(4, 2, beta=beta)
+    >>> x, y = torch.randn(50, 4), torch.arange(50) % 2
+    >>> ix.nn.bottleneck_sweep(train, [0.01, 0.1], x, y, base=2)["label_entropy"]
+    array([1., 1.])
     """
     batch, unit = Batch.read(x), read_options(base=base).nats_per_unit
     _checks.paired_rows(x=batch.tensors[0], y=y)

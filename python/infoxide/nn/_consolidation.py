@@ -72,6 +72,13 @@ def fisher_information(
     -------
     dict of Tensors
         With the names and shapes of ``model.named_parameters()``.
+
+    Examples
+    --------
+    >>> import torch, infoxide as ix
+    >>> model, x = torch.nn.Linear(2, 1), torch.tensor([[1.0, 3.0]])
+    >>> ix.nn.fisher_information(model, x, likelihood="gaussian")["weight"]
+    tensor([[1., 9.]])
     """
     whiten, batch = _checks.choice("likelihood", likelihood, _LIKELIHOODS), Batch.read(x)
     probes, device = _checks.count("probes", probes), device_of(model)

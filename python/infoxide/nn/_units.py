@@ -95,6 +95,14 @@ def unit_redundancy(
     ndarray of shape (units, units)
         Symmetric, with 0 on the diagonal, so that ``.max(1)`` is the most that another unit tells
         about each. `infoxide.plot.matrix` draws it.
+
+    Examples
+    --------
+    >>> import torch, infoxide as ix
+    >>> layer = torch.randn(500, 3)
+    >>> layer[:, 2] += 3 * layer[:, 0]
+    >>> int(ix.nn.unit_redundancy(layer)[0].argmax())
+    2
     """
     _checks.paired_rows(activations=activations)
     units, method = _read(activations, axis, method)

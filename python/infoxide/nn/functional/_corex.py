@@ -16,6 +16,12 @@ def gaussian_kl(mean: Tensor, log_var: Tensor) -> Tensor:
     ----------
     mean, log_var : Tensor
         Of one shape.
+
+    Examples
+    --------
+    >>> import torch, infoxide as ix
+    >>> ix.nn.functional.gaussian_kl(torch.tensor([0.0, 2.0]), torch.zeros(2))
+    tensor([0., 2.])
     """
     mean, log_var = _checks.floats("mean", mean), _checks.floats("log_var", log_var)
     if mean.shape != log_var.shape:
