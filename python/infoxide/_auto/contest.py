@@ -36,6 +36,8 @@ WIDE = 4
 _MODERATE = 0.7
 #: From this many nats a linear link is worth taking out first.
 _STRONG = 2.5
+#: Neighbours are accurate on a scalar pair until this many nats below the log of the rows.
+_HEADROOM = 4.5
 #: In up to this many columns, neighbours notice whether there is anything to learn.
 _SCOUTED = 5
 #: A normal fit that finds fewer nats than this says nothing of what it cannot see.
@@ -116,7 +118,9 @@ class Contest:
         if near and self._needs_no_more(problem, near.value):
             return self.knn, near
         noise, columns = problem.rows**-0.5, tuple(problem.columns())
-        fit = normal_fit(problem, self.options) if problem.width > 2 else None
+        caution = beyond_reach(problem, columns)
+        hurried = self.effort == 0 and self.options.alpha == 1 and not caution
+        fit = None if hurried or problem.width == 2 else normal_fit(problem, self.options)
         trains = self._trains(problem) and not self._is_plain(problem, near, fit)
         if trains and len(problem.variables) > 2:
             return self._by_terms(problem, fit)
@@ -128,7 +132,6 @@ class Contest:
             entries.append(_Entry(_DISCRETE, counted, 6 * noise * trains))
         if trains or (problem.width < WIDE and self.options.alpha == 1):
             entries += self._fitted(problem, trains)
-        caution = beyond_reach(problem, columns)
         if not trains:
             entries += [_Entry(self.knn, near)] if near else []
         elif not any(repeated_row_warnings([columns])):  # neighbours would find the copies
@@ -151,7 +154,8 @@ class Contest:
         if width > 2:
             return len(problem.variables) > 2 and not trains
         (x,), (y,) = problem.variables
-        return x.ranks.fingerprint == y.ranks.fingerprint  # infinite, as the neighbours warn
+        infinite = x.ranks.fingerprint == y.ranks.fingerprint  # as the neighbours warn
+        return infinite or value < math.log(problem.rows) - _HEADROOM
 
     def _is_plain(self, problem: Dependence, near: Answer | None, fit: Fit | None) -> bool:
         """Whether neighbours in a few columns find nothing, or only what a normal fit finds."""
@@ -195,7 +199,7 @@ class Contest:
         """Total correlation, with a contest for each term. The terms share the time."""
         terms = terms_of(problem)
         wide = sum(term.width >= WIDE for term in terms)
-        each = replace(self, effort=round(self.effort * min(1, max(1.5 / (wide or 1), 0.2)), 2))
+        each = replace(self, effort=round(self.effort * max(1 / (wide or 1), 0.2), 2))
         methods, answers = zip(*each.results(terms), strict=True)
         for answer in answers:
             if isinstance(answer, Unanswerable):

@@ -82,7 +82,8 @@ class Critic(OneByOne):
             order = np.argsort(order[joint_codes(x + y + given).codes], kind="stable")
 
         def fit(first: NDArray[np.float32], second: NDArray[np.float32]) -> tuple[float, float]:
-            steps = math.ceil(self.effort * _STEPS * math.sqrt(problem.rows))
+            share = 0.75 if given else 1  # there are two fits
+            steps = math.ceil(share * self.effort * _STEPS * math.sqrt(problem.rows))
             return _combine(_native.cross_fit(first[order], second[order], steps, options.seed))
 
         if given:
