@@ -84,6 +84,29 @@ def bench_auto(race, shape):
     race(f'"auto", {shape[0]:,} x {shape[1]} against a scalar', call, peers, target=0.83, atol=0)
 
 
+TRAINED = {
+    "5 + 5 columns": ix.datasets.gaussian_pair(1.0, dim=5),
+    "50 + 50 columns": ix.datasets.gaussian_pair(1.0, dim=50),
+    "5 + 5 given 10": ix.datasets.gaussian_common_cause(1.0, dim=5, given_dim=10),
+    "total correlation, 4 x 20": ix.datasets.gaussian_two_pairs(10.0),
+}
+
+
+@pytest.mark.parametrize(
+    ("work", "rows"),
+    [*((work, 10**4) for work in TRAINED), *(("5 + 5 columns", 10**power) for power in (3, 5, 6))],
+)
+def bench_auto_trained(race, work, rows):
+    task = TRAINED[work]
+    data = list(task.sample(rows))
+    given = data.pop() if task.conditional else None
+    race(
+        f'"auto", {work}, {rows:,} rows',
+        partial(getattr(ix, task.quantity), *data, given=given),
+        {},
+    )
+
+
 def bench_sparse_scores(race):
     words = sparse.random_array((10_000, 1000), density=0.01, format="csr", rng=RNG).ceil()
     y = RNG.integers(10, size=10_000)

@@ -49,6 +49,7 @@ DOUBTFUL = {
     "disagree": (X[:, :12], np.sin(9 * X[:, 0]) + NOISE[:, 0] / 4),
     "infinite": (X[:, :3], X[:, 0] + X[:, 1]),
     "is infinite": (np.float32(X[:, :2]), np.float32(X[:, 0]) + np.float32(X[:, 1])),
+    "too few for the classes": [*map(ix.labels, ix.datasets.noisy_labels(100).sample(N))],
     "repeated rows": (X[np.arange(N) // 4, :4], OTHER[np.arange(N) // 4, :4]),
 }
 

@@ -25,7 +25,7 @@ from .._estimators import (
 from .._estimators.chain import terms_of, total
 from .._estimators.critic import FEWEST_ROWS, is_near_ceiling
 from .._estimators.critic.features import can_condition
-from .._estimators.discrete.method import crowds
+from .._estimators.discrete.method import crowds, lone_share
 from .._estimators.repeats import repeated_row_warnings
 from .._estimators.signs import is_within_reach, rows_repeat
 from .._inputs import Options, Variable
@@ -89,7 +89,7 @@ class Contest:
             pending[method.name] = iter(method.attempt(own, self.options))
         for problem, first in zip(problems, openers, strict=True):
             if first is _DISCRETE:
-                yield _DISCRETE, next(pending[_DISCRETE.name])
+                yield _DISCRETE, _unless_sparse(problem, next(pending[_DISCRETE.name]))
             else:
                 yield self._decide(problem, next(pending[first.name]) if first else None)
 
@@ -209,6 +209,23 @@ class Contest:
         if fit and fit.is_normal and summed.value < fit.answer.value + margin:
             return Gaussian(), fit.answer
         return Chain(methods), summed
+
+
+def _unless_sparse(problem: Dependence, counted: Answer | Unanswerable) -> Answer | Unanswerable:
+    """Adds a warning where a link rests on a table with many cells of one row.
+
+    The correction for chance is exact only for independent labels.
+    """
+    if isinstance(counted, Unanswerable) or counted.value < 2 * _SOME:
+        return counted
+    columns = tuple(problem.columns())
+    if 4 * math.prod(c.classes for c in columns) < problem.rows or lone_share(columns) < 0.2:
+        return counted
+    warning = (
+        f"{problem.rows:,} rows are too few for the classes of {problem}: over a fifth of them "
+        "match no other row, so the size of the link is uncertain; merge rare classes"
+    )
+    return Answer(counted.value, (*counted.warnings, warning))
 
 
 def _disagreement(problem: Dependence, entries: list[_Entry], winner: Method) -> tuple[str, ...]:
