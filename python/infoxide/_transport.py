@@ -1,4 +1,4 @@
-"""The Wasserstein distance, by POT's exact solvers."""
+"""The Wasserstein distance, by sorting or by POT's exact solver."""
 
 import math
 import warnings
@@ -21,8 +21,8 @@ _OPTIMAL = 1  # POT's result code
 def wasserstein(x: Any, y: Any, *, p: float = 1, root: bool = True, batched: bool = False) -> Array:
     """The Wasserstein distance between two samples, with Euclidean distance as the ground metric.
 
-    Needs the ``[transport]`` extra. Tensors give a differentiable tensor on their own device,
-    though the plan is always found on the CPU.
+    Several columns need the ``[transport]`` extra. Tensors give a differentiable tensor on their
+    own device, though the plan is always found on the CPU.
 
     Parameters
     ----------
@@ -91,18 +91,14 @@ def _distance(call: Call, x: Array, y: Array, p: float, root: bool) -> Array:
 
 def _plan(x: Array, y: Array, p: float) -> tuple[Array, Array, Array]:
     """The moves of an optimal plan: their rows in x and in y, and their shares of the mass."""
+    # Whole masses keep the plan free of rounding.
+    total = math.lcm(len(x), len(y))
+    if x.shape[1] == 1:
+        return _plan_on_line(np.argsort(x[:, 0]), np.argsort(y[:, 0]), total)
     with needs_extra("transport", "ix.wasserstein"), warnings.catch_warnings(action="ignore"):
         import ot
 
-    # Whole masses keep the plan free of rounding.
-    total = math.lcm(len(x), len(y))
     supply, demand = (np.full(n, float(total // n)) for n in (len(x), len(y)))
-    if x.shape[1] == 1:
-        ranks = [np.arange(n, dtype=float) for n in (len(x), len(y))]
-        plan = ot.emd_1d(*ranks, supply, demand, dense=False)
-        moves = plan.data > 0
-        sources, targets = np.argsort(x[:, 0])[plan.row], np.argsort(y[:, 0])[plan.col]
-        return sources[moves], targets[moves], plan.data[moves] / total
     what = f"exact transport between {len(x):,} and {len(y):,} rows"
     require_bytes(_BYTES_PER_PAIR * len(x) * len(y), what, "use fewer rows")
     lengths = _relative_distances(x, y)
@@ -120,6 +116,18 @@ def _plan(x: Array, y: Array, p: float) -> tuple[Array, Array, Array]:
         if not 0 < cap < 1e-4 ** (1 / p):
             return sources, targets, masses / total
         lengths = np.minimum(lengths, cap) / cap
+
+
+def _plan_on_line(sources: Array, targets: Array, total: int) -> tuple[Array, Array, Array]:
+    """From the rows in ascending order. A move ends wherever a row's mass does, on either side."""
+    if len(sources) == len(targets):
+        return sources, targets, np.full(total, 1 / total)
+    supply, demand = total // len(sources), total // len(targets)
+    starts = np.concatenate([np.arange(0, total, supply), np.arange(0, total, demand)])
+    starts.sort(kind="stable")
+    masses = np.diff(starts, append=total)
+    starts = starts[masses > 0]
+    return sources[starts // supply], targets[starts // demand], masses[masses > 0] / total
 
 
 def _relative_distances(x: Array, y: Array) -> Array:

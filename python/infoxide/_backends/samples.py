@@ -8,7 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from .._inputs import Labels, as_frame, is_tensor, joint_codes, read_points, read_unpaired
+from .._inputs import (
+    Labels,
+    as_frame,
+    is_tensor,
+    joint_codes,
+    plain_table,
+    read_points,
+    read_unpaired,
+)
 from .call import Call
 from .variable import Array, Precomputed, Variable
 
@@ -84,7 +92,7 @@ def read_together(call: Call, samples: Mapping[str, Any], batched: bool) -> dict
             f"{x} has {_columns(first)} and {y} has {_columns(second)}; they must be samples of "
             "the same variable"
         )
-    if not call.concrete or all(map(_is_plain, samples.values())):
+    if not call.concrete or _are_plain(*samples.values()):
         return read
     tables, shapes = zip(*(_stacked_rows(*each, batched) for each in samples.items()), strict=True)
     try:
@@ -105,6 +113,14 @@ def read_together(call: Call, samples: Mapping[str, Any], batched: bool) -> dict
 
 def _columns(variable: Variable) -> str:
     return f"{variable.dims} measured columns" + ("" if variable.codes is None else " with labels")
+
+
+def _are_plain(first: Any, second: Any) -> bool:
+    """Whether two samples' columns can be compared as they stand."""
+    if _is_plain(first) and _is_plain(second):
+        return True
+    x, y = plain_table(first), plain_table(second)
+    return bool(x and y and x[0] == y[0] and _is_plain(x[1]) and _is_plain(y[1]))
 
 
 def _is_plain(data: Any) -> bool:

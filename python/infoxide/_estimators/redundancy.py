@@ -3,21 +3,25 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .._inputs import Unanswerable, Variable, rank_together
+from .._inputs import Unanswerable, Variable, exact_floats, rank_together
 from .base import describe
 
 _FLAT = 3e-7  # float32's round-off
 _FIRST_LOOK = 64
+_LARGEST = np.finfo(np.float64).max
 
 
 def _affine(values: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Whether each column is an affine function of those before it."""
+    middle, rows = len(values) // 2, np.ones((len(values), 1 + values.shape[1]))
     with np.errstate(all="ignore"):
         # Medians, and rows of equal size, keep an outlier from passing for a line.
-        values = values / 4 - np.median(values / 4, axis=0)  # quarters cannot overflow
-        typical, largest = np.median(abs(values), axis=0), abs(values).max(axis=0)
-        values = np.nan_to_num(values / np.where(typical > 0, typical, largest))
-    rows = np.column_stack([np.ones(len(values)), values])
+        values = values / 4  # quarters cannot overflow
+        values -= np.sort(values, axis=0)[middle]
+        sizes = np.sort(abs(values), axis=0)
+        typical = np.where(sizes[middle] > 0, sizes[middle], sizes[-1])
+        rows[:, 1:] = values / (typical + (typical == 0))
+    np.clip(rows, -_LARGEST, _LARGEST, out=rows)
     rows /= abs(rows).max(axis=1, keepdims=True)
     residuals = abs(np.diagonal(np.linalg.qr(rows, mode="r")))
     return np.append(False, (residuals <= _FLAT * np.linalg.norm(rows, axis=0))[2:])
@@ -35,9 +39,7 @@ def essential(columns: Variable) -> Variable:
         return columns
     # A few rows clear most data, and all rows confirm a suspicion.
     for step in (max(rows // max(_FIRST_LOOK, 2 * len(columns)), 1), 1):
-        affine = _affine(
-            np.column_stack([c.take(slice(None, None, step)).floats() for c in columns])
-        )
+        affine = _affine(np.array([exact_floats(c.values[::step], c.time_unit) for c in columns]).T)
         if not affine.any():
             return columns
     return tuple(column for column, flat in zip(columns, affine, strict=True) if not flat)

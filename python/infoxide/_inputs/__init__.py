@@ -4,7 +4,7 @@
 columns that population estimators take, and `read_points` the coordinates that kernels take.
 """
 
-from .columns import Column, Variable, joint_codes, normal_scores, rank_together
+from .columns import Column, Variable, exact_floats, joint_codes, normal_scores, rank_together
 from .containers import (
     Block,
     Kind,
@@ -14,6 +14,7 @@ from .containers import (
     has_no_columns,
     is_tensor,
     labels,
+    plain_table,
     read,
     read_numbers,
 )
@@ -58,11 +59,13 @@ __all__ = [
     "check_rows",
     "column_names",
     "complete_rows",
+    "exact_floats",
     "has_no_columns",
     "is_tensor",
     "joint_codes",
     "labels",
     "normal_scores",
+    "plain_table",
     "rank_together",
     "read",
     "read_numbers",

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 MAX_ROWS = 2**31 - 1  # the core numbers rows with 32 bits
 _SHORT = 2**14
+_FLOATS = (np.float64, np.float32)
 
 
 class Kind(enum.Enum):
@@ -62,8 +63,11 @@ class Block:
     kind: Kind
     missing: NDArray[np.bool_] | None = None  # None where nothing is missing
     time_unit: np.dtype[Any] | None = None
+    keys: Sequence[Any] = ()  # a frame's names for the columns
 
     def column_name(self, index: int) -> str:
+        if self.keys:
+            return _part_name(self.name, self.keys[index])
         return self.name if self.values.shape[1] == 1 else f"{self.name}[:, {index}]"
 
 
@@ -108,8 +112,8 @@ def read(
     if isinstance(data, Mapping):
         named = ((data[key], _part_name(name, key)) for key in data)
         blocks = [b for part in named for b in read(*part, coded=coded, marked=marked)]
-    elif plain := _plain_columns(data, name):
-        blocks = [block for key, array in plain for block in _read_array(array, key, marked)]
+    elif plain := plain_table(data):
+        blocks = _read_table(*plain, name, marked)
     elif (frame := as_frame(data)) is None:
         array = as_array(data, name, marked)
         blocks = _read_array(array, name, marked)
@@ -150,17 +154,32 @@ def has_no_columns(data: Any) -> bool:
     return data is None or 0 in getattr(data, "shape", ())[1:]
 
 
-def _plain_columns(data: Any, name: str) -> list[tuple[str, NDArray[Any]]]:
-    """The named arrays of a pandas object of one NumPy dtype, which needs no help from narwhals."""
-    pandas = sys.modules.get("pandas")
-    if pandas and type(data) is pandas.Series and isinstance(data.dtype, np.dtype):
-        return [(name, data.to_numpy())]
-    if pandas and type(data) is pandas.DataFrame and data.columns.is_unique:
-        dtypes = set(data.dtypes.tolist())
-        if len(dtypes) == 1 and isinstance(dtypes.pop(), np.dtype):
-            columns = zip(data.columns.tolist(), data.to_numpy().T, strict=True)
-            return [(_part_name(name, key), values) for key, values in columns]
-    return []
+def plain_table(data: Any) -> tuple[list[Any], NDArray[Any]] | None:
+    """The column names and values of a frame or series of one NumPy dtype, sooner than narwhals."""
+    if pandas := sys.modules.get("pandas"):
+        if type(data) is pandas.Series and isinstance(data.dtype, np.dtype):
+            return [], data.to_numpy()
+        if type(data) is pandas.DataFrame and data.columns.is_unique:
+            dtypes = set(data.dtypes.tolist())
+            if len(dtypes) == 1 and isinstance(dtypes.pop(), np.dtype):
+                return data.columns.tolist(), data.to_numpy()
+    if polars := sys.modules.get("polars"):  # only floats can hold their own gaps
+        if type(data) is polars.Series and data.dtype.is_float():
+            return [], data.to_numpy()
+        if type(data) is polars.DataFrame and len(data) <= _SHORT:  # a longer one is not copied
+            dtypes = set(data.dtypes)
+            if len(dtypes) == 1 and dtypes.pop().is_float():
+                return data.columns, np.array([part.to_numpy() for part in data.get_columns()]).T
+    return None
+
+
+def _read_table(keys: list[Any], values: NDArray[Any], name: str, marked: bool) -> list[Block]:
+    if not keys:
+        return _read_array(values, name, marked)
+    if 0 < len(values) <= _SHORT and _is_clean(values):
+        return [Block(name, values, Kind.MEASUREMENT, keys=keys)]
+    named = zip(values.T, (_part_name(name, key) for key in keys), strict=True)
+    return [block for column in named for block in _read_array(*column, marked)]
 
 
 def as_array(data: Any, name: str, marked: bool = False) -> NDArray[Any]:
@@ -237,7 +256,7 @@ def _read_array(
     missing = None
     if type(array) is not np.ndarray:
         array, missing = np.ma.getdata(array), np.ma.getmaskarray(array)
-    elif array.dtype == np.float64 and array.flags.aligned and _all_finite(array):
+    elif _is_clean(array):
         return [Block(name, array, Kind.LABELS if are_labels else Kind.MEASUREMENT)]
     block = Block(name, array, Kind.LABELS, missing)
     if array.dtype.kind in "OT" and not are_labels:
@@ -278,6 +297,10 @@ def _read_numbers(block: Block) -> Block:
     if absent is not None:
         missing = absent if missing is None else missing | absent
     return Block(block.name, values, kind, missing, time_unit)
+
+
+def _is_clean(values: NDArray[Any]) -> bool:
+    return values.dtype in _FLOATS and values.flags.aligned and _all_finite(values)
 
 
 def _all_finite(values: NDArray[Any]) -> bool:

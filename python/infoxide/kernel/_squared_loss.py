@@ -1,6 +1,7 @@
 """Squared-loss mutual information, by a least-squares fit of the density ratio."""
 
 import math
+import operator
 from numbers import Real
 from typing import Any, Literal, NamedTuple
 
@@ -12,6 +13,7 @@ from .._inputs import Seed, read_options
 
 _CENTRES = 200
 _FOLDS = 5
+_STRIP = 1024  # rows whose kernels stay in the cache
 _WIDTHS = [2.0**power for power in range(-5, 4)]  # times the root of the number of columns
 _RIDGES = [10.0**power for power in range(-6, 1)]
 
@@ -99,9 +101,16 @@ class _Moments(NamedTuple):
         cls, call: Call, variables: list[Variable], width: Array, rows: Array, centres: Array
     ) -> "_Moments":
         rows, centres = call.array(rows), call.array(centres)
-        first, second = (_block(call, each, width, rows, centres) for each in variables)
-        products = (kernel.swapaxes(-2, -1) @ kernel for kernel in (first, second))
-        return cls(len(rows), (first * second).sum(-2), *products)
+        height = _STRIP if call.native else len(rows)
+        total = None
+        for start in range(0, len(rows), height):
+            strip = rows[start : start + height]
+            first, second = (_block(call, each, width, strip, centres) for each in variables)
+            products = (kernel.swapaxes(-2, -1) @ kernel for kernel in (first, second))
+            part = cls(len(strip), call.xp.einsum("...ij,...ij->...j", first, second), *products)
+            total = cls(*map(operator.add, total, part)) if total else part
+        assert total is not None
+        return total
 
     @property
     def mean(self) -> Array:

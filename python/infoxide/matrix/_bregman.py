@@ -35,7 +35,7 @@ def _read(P: Any, Q: Any, ridge: float, largest: float = math.inf) -> tuple[Call
 
 
 def with_ridge(call: Call, matrix: Array, ridge: float) -> Array:
-    return matrix + call.array(ridge * np.eye(matrix.shape[-1]), call.double)
+    return matrix + call.array(ridge * np.eye(matrix.shape[-1]), call.double) if ridge else matrix
 
 
 def _symmetric(call: Call, name: str, matrix: Any) -> Array:
@@ -49,16 +49,18 @@ def _symmetric(call: Call, name: str, matrix: Any) -> Array:
             f"of the samples; got shape {tuple(matrix.shape)}"
         )
     matrix = call.array(matrix, call.double)
-    mirror = matrix.swapaxes(-1, -2)
     if call.concrete:
-        if not call.xp.isfinite(matrix).all():
+        entries = call.detach(matrix)
+        largest = call.xp.amax(abs(entries), (-2, -1))
+        if not (largest < math.inf).all():
             raise ValueError(f"{name} holds NaN or infinity; every entry must be finite")
-        largest = call.xp.amax(abs(matrix), (-2, -1))[..., None, None]
-        if (abs(matrix - mirror) > _SINGLE_ROUNDING * largest).any():
+        asymmetry = call.xp.amax(entries - entries.swapaxes(-1, -2), (-2, -1))
+        if (asymmetry > _SINGLE_ROUNDING * largest).any():
             raise ValueError(
                 f"{name} is not symmetric; pass ({name} + {name}.T) / 2 if it should be"
             )
-    return matrix / 2 + mirror / 2
+    half = matrix / 2
+    return half + half.swapaxes(-1, -2)
 
 
 def _trace(matrix: Array) -> Array:
@@ -71,13 +73,6 @@ def positive_part(xp: Any, values: Array) -> tuple[Array, Array]:
     return kept, xp.where(kept, values, 1)
 
 
-def logarithm(xp: Any, matrix: Array) -> Array:
-    """The matrix logarithm, which counts as 0 on the null space."""
-    values, vectors = xp.linalg.eigh(matrix)
-    logs = xp.log(positive_part(xp, values)[1])
-    return (vectors * logs[..., None, :]) @ vectors.swapaxes(-1, -2)
-
-
 def von_neumann(call: Call, first: Array, second: Array) -> Array:
     xp = call.xp
     own = xp.linalg.eigvalsh(first)
@@ -88,18 +83,18 @@ def von_neumann(call: Call, first: Array, second: Array) -> Array:
                 f"{name} has the eigenvalue {values.min().item():g}, so it is not positive "
                 "semidefinite; pass a covariance, correntropy or Gram matrix, or a larger ridge"
             )
+    weights = ((call.detach(first) @ vectors) * vectors).sum(-2)
+    kept, positive = positive_part(xp, other)
     if call.tensors:
         from ._logarithm import Logarithm
 
-        log_second = Logarithm.apply(second)
+        cross = (first * Logarithm.apply(second)).sum((-2, -1))
     else:
-        log_second = logarithm(xp, second)
+        cross = (weights * xp.log(positive)).sum(-1)
     own = positive_part(xp, own)[1]
-    cross = (first * log_second).sum((-2, -1))
     value = (own * xp.log(own)).sum(-1) - cross - _trace(first) + _trace(second)
     # Weight where `second` has none makes the divergence infinite.
-    weights = ((call.detach(first) @ vectors) * vectors).sum(-2)
-    stray = xp.amax(weights * ~positive_part(xp, other)[0], -1)
+    stray = xp.amax(weights * ~kept, -1)
     # A negative eigenvalue shows that the matrices were rounded more coarsely than to float64.
     largest = other[..., -1]
     rounding = (-other[..., 0] / (largest + (largest == 0))).clip(

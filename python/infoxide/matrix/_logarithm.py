@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from ._bregman import logarithm, positive_part
+from ._bregman import positive_part
 
 
 class Logarithm(torch.autograd.Function):
@@ -13,7 +13,9 @@ class Logarithm(torch.autograd.Function):
 
     @staticmethod
     def forward(matrix: Tensor) -> Tensor:
-        return logarithm(torch, matrix)
+        values, vectors = torch.linalg.eigh(matrix)
+        logs = positive_part(torch, values)[1].log()  # 0 on the null space
+        return (vectors * logs[..., None, :]) @ vectors.mT
 
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Tensor], output: Tensor) -> None:
