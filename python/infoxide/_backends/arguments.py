@@ -32,10 +32,15 @@ def read_paired(
     read = {name: read_sample(call, name, data, batched) for name, data in samples.items()}
     variables = _checked(call, read, least, double)
     _check_paired(call, samples, read)
-    for k, (points, _, codes, _) in enumerate(variables):
-        if points.shape[-1]:
-            width = bandwidths.choose(call, choices[k], points, variables)
-            variables[k] = Variable(points, width, codes)
+    measured = [k for k, variable in enumerate(variables) if variable.dims]
+    usual = [k for k in measured if isinstance(choices[k], str) and choices[k] == "median"]
+    medians = iter(call.median_distances(*[variables[k].points for k in usual]) if usual else ())
+    for k in measured:
+        points, _, codes, _ = variables[k]
+        width = (
+            next(medians) if k in usual else bandwidths.choose(call, choices[k], points, variables)
+        )
+        variables[k] = Variable(points, width, codes)
     return call, variables
 
 

@@ -23,7 +23,7 @@ def choose(call: Call, choice: Any, points: Array, others: Sequence[Variable] = 
     if not isinstance(choice, str):
         return _given(call, choice, points.shape[:-2])
     if choice == "median":
-        return call.median_distance(points)
+        return call.median_distances(points)[0]
     if choice == "silverman":
         return _silverman(call, points)
     if choice == "neighbors":
@@ -110,7 +110,7 @@ def _alignment(call: Call, points: Array, others: Sequence[Variable]) -> Array:
             "bandwidth='alignment' needs class labels among the arguments; mark them with "
             "ix.labels, or choose another rule"
         )
-    median = call.median_distance(points)
+    [median] = call.median_distances(points)
     fixed, unit = call.detach(points), call.detach(median)
     scores = []
     for factor in _FACTORS:

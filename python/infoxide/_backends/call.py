@@ -94,9 +94,12 @@ class Call:
         values = np.asarray(values, np.float64)
         return float(values) if values.ndim == 0 else values
 
-    def median_distance(self, points: Array) -> Array:
-        """The lower median of the non-zero distances, or 0. Differentiable through its pair."""
-        return self._primitives.median_distance(points)
+    def median_distances(self, *samples: Array) -> Sequence[Array]:
+        """Each one's lower median non-zero distance, or 0. Differentiable through its pair.
+
+        The samples have one dtype and the same problems. Together they keep more cores busy.
+        """
+        return self._primitives.median_distances(*samples)
 
     def nearest(self, points: Array, k: int) -> Array:
         """(..., n, k) indices of each point's nearest distinct points, padded with its own."""

@@ -13,7 +13,7 @@ from . import native_gram
 from .native_gram import nearest, values_of
 from .variable import Array, Means, Variable
 
-__all__ = ["gram", "median_distance", "nearest", "reduce", "row_means"]
+__all__ = ["gram", "median_distances", "nearest", "reduce", "row_means"]
 
 
 def first_derivative_only() -> None:
@@ -41,25 +41,28 @@ def gradients(inputs: Sequence[Any], derivatives: Sequence[Array]) -> list[Tenso
     ]
 
 
-class _MedianDistance(torch.autograd.Function):
+class _MedianDistances(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, points: Tensor) -> Tensor:
-        ctx.pairs = native_gram.median_pairs(points)
-        ctx.save_for_backward(points)
-        distances = [distance for _, distance in ctx.pairs]
-        return torch.from_numpy(np.array(distances if points.ndim == 3 else distances[0]))
+    def forward(ctx: Any, *samples: Tensor) -> tuple[Tensor, ...]:
+        ctx.pairs = native_gram.median_pairs(*samples)
+        ctx.save_for_backward(*samples)
+        distances = np.reshape([distance for _, distance in ctx.pairs], (len(samples), -1))
+        return tuple(torch.from_numpy(each.reshape(samples[0].shape[:-2])) for each in distances)
 
     @staticmethod
-    def backward(ctx: Any, upstream: Tensor) -> Tensor:
+    def backward(ctx: Any, *upstream: Tensor) -> tuple[Tensor, ...]:
         first_derivative_only()
-        (points,) = ctx.saved_tensors
-        problems, slopes = native_gram.with_problem_axis(points), values_of(upstream).flat
-        gradient = np.zeros(problems.shape, problems.dtype)
-        for k, ((first, second), distance) in enumerate(ctx.pairs):
-            if distance:
-                pull = (problems[k, first] - problems[k, second]) / distance * slopes[k]
-                gradient[k, first], gradient[k, second] = pull, -pull
-        return torch.from_numpy(gradient if points.ndim == 3 else gradient[0])
+        pairs, results = iter(ctx.pairs), []
+        for points, slopes in zip(ctx.saved_tensors, upstream, strict=True):
+            problems = native_gram.with_problem_axis(points)
+            gradient = np.zeros(problems.shape, problems.dtype)
+            for k, slope in enumerate(values_of(slopes).flat):
+                (first, second), distance = next(pairs)
+                if distance:
+                    pull = (problems[k, first] - problems[k, second]) / distance * slope
+                    gradient[k, first], gradient[k, second] = pull, -pull
+            results.append(torch.from_numpy(gradient.reshape(points.shape)))
+        return tuple(results)
 
 
 class _Gram(torch.autograd.Function):
@@ -111,8 +114,8 @@ class _RowMeans(torch.autograd.Function):
         return None, *results
 
 
-def median_distance(points: Tensor) -> Tensor:
-    return _MedianDistance.apply(points)
+def median_distances(*samples: Tensor) -> Sequence[Tensor]:
+    return _MedianDistances.apply(*samples)
 
 
 def gram(rows: Variable, columns: Variable | None) -> Tensor:

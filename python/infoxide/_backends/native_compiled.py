@@ -16,7 +16,7 @@ from . import native_gram, torch_gram
 from .torch_gram import gram, nearest
 from .variable import Means, Variable
 
-__all__ = ["gram", "median_distance", "nearest", "row_means"]
+__all__ = ["gram", "median_distances", "nearest", "row_means"]
 
 
 def row_means(term: Means) -> Tensor:
@@ -33,8 +33,8 @@ def row_means(term: Means) -> Tensor:
     )
 
 
-def median_distance(points: Tensor) -> Tensor:
-    return torch_gram.distance(points, _median_pair(points.detach()))
+def median_distances(*samples: Tensor) -> list[Tensor]:
+    return [torch_gram.distance(points, _median_pair(points.detach())) for points in samples]
 
 
 def _term(

@@ -41,13 +41,14 @@ def pack_means(term: Means) -> tuple[list[Packed], tuple[Subsets, bool, bool]]:
     return list(map(pack, term.rows, term.columns or repeat(None))), term[2:]
 
 
-def median_pairs(points: Array) -> list[tuple[list[int], float]]:
-    """For each problem, the two rows at the median non-zero distance, and that distance."""
-    return _native.median_pair(with_problem_axis(points))
+def median_pairs(*samples: Array) -> list[tuple[list[int], float]]:
+    """For each sample's problems: the two rows at the median non-zero distance, and its length."""
+    return _native.median_pairs(list(map(with_problem_axis, samples)))
 
 
-def median_distance(points: Array) -> Array:
-    return np.array([distance for _, distance in median_pairs(points)]).reshape(points.shape[:-2])
+def median_distances(*samples: Array) -> Array:
+    distances = np.array([distance for _, distance in median_pairs(*samples)])
+    return distances.reshape(-1, *samples[0].shape[:-2])
 
 
 def nearest(points: Array, k: int) -> Array:

@@ -177,8 +177,8 @@ def median_pair_on_host(points: Tensor) -> Tensor:
     return torch.tensor(pairs, device=points.device).reshape(*points.shape[:-2], 2)
 
 
-def median_distance(points: Tensor) -> Tensor:
-    return distance(points, median_pair(points))
+def median_distances(*samples: Tensor) -> list[Tensor]:
+    return [distance(points, median_pair(points)) for points in samples]
 
 
 def distance(points: Tensor, pair: Tensor) -> Tensor:

@@ -31,7 +31,7 @@ def _kernel(variable: Variable, scores: bool = True) -> Kernel:
         return Kernel(np.empty((len(variable[0]), 0)), codes=codes)
     points = normal_scores(measured) if scores else np.column_stack([*map(_unitless, measured)])
     points = np.ascontiguousarray(points)
-    return Kernel(points, float(native_gram.median_distance(points)), codes)
+    return Kernel(points, float(native_gram.median_distances(points)[0]), codes)
 
 
 def _unitless(column: Column) -> Floats:

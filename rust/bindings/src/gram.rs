@@ -240,24 +240,32 @@ fn row_means_gradient(
     in_precision!(row_points(&kernels.get_item(0)?)?, typed(kernels, &options, arrays, &wanted))
 }
 
-/// Runs `task` on the points of each problem.
+/// Runs `task` on the points of each problem of each array.
 fn each_sample<T: Float, R: Send>(
-    points: &Bound<'_, PyAny>,
+    arrays: &[Bound<'_, PyAny>],
     task: impl Fn(&Job, Sample<T>) -> Result<R> + Sync,
 ) -> PyResult<Vec<R>> {
-    let arrays: Points<T> = (points.extract()?, None);
-    let samples = Samples::new(&arrays)?;
-    call::run(points.py(), "bandwidth", |job| {
-        job.map(0..samples.problems, |problem| task(job, samples.get(problem)))
+    let points = arrays.iter().map(|array| Ok((array.extract()?, None)));
+    let points = points.collect::<PyResult<Vec<Points<T>>>>()?;
+    let mut samples = Vec::new();
+    for problems in points.iter().map(Samples::new) {
+        let problems = problems?;
+        samples.extend((0..problems.problems).map(|problem| problems.get(problem)));
+    }
+    // For each dimension, a pair costs about a thousandth of what sorting a value does.
+    let size = |sample: &Sample<T>| (sample.len / 32).pow(2) * (sample.dims + 16) + sample.len / 2;
+    call::run(arrays[0].py(), "bandwidth", |job| {
+        job.sized(samples.iter().map(size).sum()).map(&samples, |&sample| task(job, sample))
     })
 }
 
 #[pyfunction]
-fn median_pair(points: &Bound<'_, PyAny>) -> PyResult<Vec<([u32; 2], f64)>> {
-    fn typed<T: Float>(points: &Bound<'_, PyAny>) -> PyResult<Vec<([u32; 2], f64)>> {
-        each_sample::<T, _>(points, gram::median_pair)
+fn median_pairs(arrays: Vec<Bound<'_, PyAny>>) -> PyResult<Vec<([u32; 2], f64)>> {
+    fn typed<T: Float>(arrays: &[Bound<'_, PyAny>]) -> PyResult<Vec<([u32; 2], f64)>> {
+        each_sample::<T, _>(arrays, gram::median_pair)
     }
-    in_precision!(points, typed(points))
+    require(!arrays.is_empty())?;
+    in_precision!(arrays[0], typed(&arrays))
 }
 
 #[pyfunction]
@@ -266,7 +274,9 @@ fn nearest_points<'py>(
     k: usize,
 ) -> PyResult<Bound<'py, PyArray1<u32>>> {
     fn typed<T: Float>(points: &Bound<'_, PyAny>, k: usize) -> PyResult<Vec<Vec<u32>>> {
-        each_sample::<T, _>(points, |job, sample| gram::nearest(job, sample, k))
+        each_sample::<T, _>(std::slice::from_ref(points), |job, sample| {
+            gram::nearest(job, sample, k)
+        })
     }
     require(k > 0)?;
     Ok(in_precision!(points, typed(points, k))?.concat().into_pyarray(points.py()))
@@ -278,6 +288,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(mean_shifts, module)?)?;
     module.add_function(wrap_pyfunction!(row_means, module)?)?;
     module.add_function(wrap_pyfunction!(row_means_gradient, module)?)?;
-    module.add_function(wrap_pyfunction!(median_pair, module)?)?;
+    module.add_function(wrap_pyfunction!(median_pairs, module)?)?;
     module.add_function(wrap_pyfunction!(nearest_points, module)?)
 }

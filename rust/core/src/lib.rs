@@ -11,6 +11,7 @@ pub mod marginals;
 pub mod memory;
 pub mod neighbors;
 pub mod resampling;
+mod select;
 pub mod simd;
 pub mod spectrum;
 pub mod threads;

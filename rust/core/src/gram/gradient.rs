@@ -48,7 +48,13 @@ impl<'a, T: Real> Pull<'a, T> {
         if self.kernel.is_compact() {
             let flipped = self.flipped.get_or_insert_default();
             flipped.mirror(weights);
-            for (weights, from, to, sums) in [(weights, a, b, columns), (flipped, b, a, rows)] {
+            // On the diagonal both sides are the same points, so one product serves.
+            let diagonal = shape.symmetric && i == j;
+            if diagonal {
+                flipped.add(weights);
+            }
+            let sides = [(weights, a, b, columns), (flipped, b, a, rows)];
+            for (weights, from, to, sums) in sides.into_iter().skip(diagonal.into()) {
                 dispatch!(simd::level(), simd => { by_products(simd, weights, from, to, sums); });
             }
         } else {

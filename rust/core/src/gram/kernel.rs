@@ -55,11 +55,13 @@ pub struct Kernel<T> {
     pub(super) scale: f64,
     /// The bandwidth times `scale`.
     pub(super) width: f64,
+    /// In bandwidths, how far from their mean the points lie, if they were centred for differences.
+    reach: f64,
 }
 
 impl<T: Real> Kernel<T> {
     /// Below this many dimensions, differences cost no more than inner products.
-    pub(super) const WIDE: usize = 6;
+    const WIDE: usize = 6;
 
     /// The kernel between `rows` and `columns`, or among `rows`. A bandwidth of 0, which rules give
     /// for constant data, counts as 1.
@@ -67,6 +69,27 @@ impl<T: Real> Kernel<T> {
         rows: Sample<U>,
         columns: Option<Sample<U>>,
         bandwidth: f64,
+    ) -> Result<Self> {
+        Self::within(rows, columns, bandwidth, (rows.dims >= Self::WIDE).then_some(T::COMPACT))
+    }
+
+    /// A kernel on centred points, in less precision than theirs, if its rounding is within `limit`.
+    pub(super) fn rough<U: Real>(rows: Sample<U>, bandwidth: f64, limit: f64) -> Option<Self> {
+        let radius = Some(T::EPSILON.powi(-2));
+        let mut kernel =
+            Self::within(rows, None, bandwidth, radius).ok().filter(Self::is_compact)?;
+        if kernel.rounding() > limit / 16.0 {
+            (kernel.reach, kernel.offsets) = (kernel.squared_radius().sqrt(), None);
+        }
+        (kernel.rounding() <= limit).then_some(kernel)
+    }
+
+    /// Takes inner products if all points lie within this squared `radius`, in bandwidths.
+    fn within<U: Real>(
+        rows: Sample<U>,
+        columns: Option<Sample<U>>,
+        bandwidth: f64,
+        radius: Option<f64>,
     ) -> Result<Self> {
         let shape = Shape::new(rows.len, columns.map(|columns| columns.len));
         let samples = || [(0, Some(rows)), (shape.first_column(), columns)].into_iter();
@@ -89,9 +112,10 @@ impl<T: Real> Kernel<T> {
             }
             lines
         };
-        let compact = (dims >= Self::WIDE).then(|| pack(&mean(rows))).and_then(|lines| {
-            let offsets = offsets(&lines, dims);
-            let least = T::of(-0.5 * T::COMPACT * width * width);
+        let compact = radius.and_then(|radius| {
+            let lines = pack(&dispatch!(simd::level(), _ => mean(rows)));
+            let offsets = dispatch!(simd::level(), _ => offsets(&lines, dims));
+            let least = T::of(-0.5 * radius * width * width);
             let near = offsets.iter().all(|line| line.iter().all(|&offset| offset >= least));
             near.then_some((lines, Some(offsets)))
         });
@@ -113,7 +137,7 @@ impl<T: Real> Kernel<T> {
             }
             lines
         });
-        Ok(Self { shape, dims, lines, offsets, codes, scale, width })
+        Ok(Self { shape, dims, lines, offsets, codes, scale, width, reach: 0.0 })
     }
 
     /// The size of the packed points, which is also that of a gradient by them.
@@ -128,10 +152,15 @@ impl<T: Real> Kernel<T> {
     /// An ample estimate of the rounding error in squared distances, in squared bandwidths. Beyond
     /// one bandwidth it is a relative error.
     pub(super) fn rounding(&self) -> f64 {
+        let scale = 1.0 + self.squared_radius() + self.reach;
+        2.0 * (self.dims as f64 + 4.0).sqrt() * T::EPSILON * scale
+    }
+
+    /// In squared bandwidths, or 0 without inner products.
+    fn squared_radius(&self) -> f64 {
         let offsets = self.offsets.iter().flatten().flat_map(|line| line.0);
-        let radius = offsets.fold(0.0, |most: f64, offset| most.max(-2.0 * offset.into()));
-        let radius = radius / (self.width * self.width);
-        2.0 * (self.dims as f64 + 4.0).sqrt() * T::EPSILON * (1.0 + radius)
+        let most = offsets.fold(0.0, |most: f64, offset| most.max(-2.0 * offset.into()));
+        most / (self.width * self.width)
     }
 
     /// The lines of a block, counting column blocks from [`Shape::first_column`].
@@ -184,6 +213,7 @@ impl<T: Real> Kernel<T> {
     }
 }
 
+#[inline(always)]
 fn mean<T: Real>(sample: Sample<T>) -> Vec<f64> {
     // Measured from the first point, so that a constant column is centred exactly.
     let origin = sample.point(0);
@@ -196,6 +226,7 @@ fn mean<T: Real>(sample: Sample<T>) -> Vec<f64> {
     sums.iter().zip(origin).map(|(sum, &first)| first.into() + sum / sample.len as f64).collect()
 }
 
+#[inline(always)]
 fn offsets<T: Real>(lines: &[Line<T>], dims: usize) -> Vec<Line<T>> {
     let mut offsets = Line::zeros(lines.len() / dims);
     for (offset, block) in offsets.iter_mut().zip(lines.chunks_exact(dims)) {

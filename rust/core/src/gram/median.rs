@@ -1,7 +1,8 @@
 //! The exact median of the non-zero distances, nearly always in one pass over the pairs.
 //!
 //! A random draw of pairs brackets the median. A census then counts the pairs that are nearer than
-//! the bracket and keeps those inside it, so that the median can be selected among few.
+//! the bracket and keeps those inside it, so that the median can be selected among few. A small sample
+//! has all its distances measured.
 
 use std::f64::consts::LOG2_E;
 use std::ops::Range;
@@ -11,27 +12,41 @@ use fearless_simd::{dispatch, prelude::*};
 use super::kernel::{Kernel, Sample};
 use super::pairs::{DistinctPairs, Pair, select};
 use super::real::{Real, Vector, load};
+use super::ring;
 use super::sweep::{Patch, sweep};
 use super::tile::{SIDE, Tile};
 use crate::memory::reserve;
+use crate::select::nth_smallest;
 use crate::{Error, Job, Result, simd};
 
 /// Up to this many pairs, selecting among all of them is quickest.
 const FEW: u64 = 512;
+/// Up to this many pairs times (dimensions + 8), a ring measures all of them sooner than a census.
+const SMALL: u64 = 400_000;
 /// The most pairs to keep. A census that would keep more thins them, and another census follows.
 const ROOM: usize = 1 << 23;
+/// With more rounding than this, too many pairs would have to be measured again.
+const ROUGHEST: f64 = 2e-3;
 
 /// The two points whose distance is the lower median of the non-zero distances, and that distance.
 /// If all points are equal, both are point 0.
 pub fn median_pair<T: Real>(job: &Job, sample: Sample<T>) -> Result<([u32; 2], f64)> {
-    let pair = search(job, sample, ROOM)?;
+    let small = all_pairs(sample).saturating_mul(sample.dims as u64 + 8) <= SMALL;
+    let pair = match small && ring::is_tame(sample) {
+        true => ring::median(sample),
+        false => search(job, sample, ROOM)?,
+    };
     Ok((pair.points, pair.distance))
+}
+
+fn all_pairs<T>(sample: Sample<T>) -> u64 {
+    sample.len as u64 * (sample.len as u64 - 1) / 2
 }
 
 fn search<T: Real>(job: &Job, sample: Sample<T>, room: usize) -> Result<Pair> {
     let distinct = DistinctPairs::new(sample)?;
     if distinct.count == 0 {
-        return Ok(Pair { distance: 0.0, points: [0, 0] });
+        return Ok(Pair::NONE);
     }
     let middle = (distinct.count - 1) / 2;
     if distinct.count <= FEW {
@@ -42,9 +57,14 @@ fn search<T: Real>(job: &Job, sample: Sample<T>, room: usize) -> Result<Pair> {
         return distinct.select_on_line(job, middle);
     }
     // This size balances the cost of the draw against that of the pairs in the bracket.
-    let size = (distinct.count as f64).powf(2.0 / 3.0) / (1.5 + sample.dims as f64 / 32.0).sqrt();
-    let mut drawn = distinct.draw(job, (size as usize).clamp(128, room / 2))?;
-    let zeros = sample.len as u64 * (sample.len as u64 - 1) / 2 - distinct.count;
+    let size = (distinct.count as f64 * 12.0 / (3.0 + sample.dims as f64 / 8.0)).powf(2.0 / 3.0);
+    let size = (size as usize).clamp(128, room / 2);
+    let zeros = all_pairs(sample) - distinct.count;
+    let _room = reserve(8 * (6 * size + sample.len * (sample.dims + 64)))?;
+    let mut drawn = match zeros < 4 * distinct.count && ring::is_tame(sample) {
+        true => ring::draw(sample, size as f64 / distinct.count as f64),
+        false => distinct.draw(job, size)?.iter().map(|pair| pair.distance).collect(),
+    };
     let rank = zeros + middle;
     // The ranks, among all pairs, for which `drawn` stands.
     let mut ranks = zeros..zeros + distinct.count;
@@ -56,12 +76,10 @@ fn search<T: Real>(job: &Job, sample: Sample<T>, room: usize) -> Result<Pair> {
         let place = ((rank - ranks.start) as f64 * share) as usize;
         let margin = (reach * (drawn.len() as f64).sqrt()) as usize;
         let (first, last) = (place.saturating_sub(margin), (place + margin).min(drawn.len() - 1));
-        let ends = [select(&mut drawn, first), select(&mut drawn[first..], last - first)];
-        let is_tied = |end: &Pair| {
-            let ties = drawn
-                .iter()
-                .filter(|pair| (pair.distance - end.distance).abs() < 1e-12 * end.distance);
-            ties.count() > margin / 2
+        let ends = [first, last].map(|rank| nth_smallest(drawn.iter().copied(), rank));
+        let is_tied = |&end: &f64| {
+            let ties = || drawn.iter().filter(|&&other| (other - end).abs() < 1e-12 * end).count();
+            dispatch!(simd::level(), _ => ties()) > margin / 2
         };
         let expected = ((last - first) as f64 / share) as usize;
         let _room = reserve(4 * expected.min(room) * size_of::<Pair>())?;
@@ -87,7 +105,7 @@ fn search<T: Real>(job: &Job, sample: Sample<T>, room: usize) -> Result<Pair> {
 }
 
 struct Bracket {
-    ends: [Pair; 2],
+    ends: [f64; 2],
     /// Whether many pairs are as far apart as one of the ends. Those are counted, but not kept.
     tied: bool,
     /// One in this many of the pairs inside is kept.
@@ -96,8 +114,8 @@ struct Bracket {
 
 enum Place {
     Found(Pair),
-    /// Some of the pairs inside the bracket, and the ranks for which they stand.
-    Inside(Vec<Pair>, Range<u64>),
+    /// Some of the distances inside the bracket, and the ranks for which they stand.
+    Inside(Vec<f64>, Range<u64>),
     Outside,
 }
 
@@ -105,13 +123,12 @@ impl Bracket {
     fn locate<T: Real>(&self, job: &Job, sample: Sample<T>, rank: u64) -> Result<Place> {
         // Single precision is twice as fast, and the few pairs that it cannot rank are redone.
         // Ties are not redone, so they need whole coordinates, whose distances lie well apart.
-        let unit = self.ends[0].distance;
+        let [unit, far] = self.ends;
+        let limit = ROUGHEST.min(ROOM as f64 / all_pairs(sample) as f64);
+        let limit = if self.tied { limit.min(0.1 / (far * far)) } else { limit };
         let is_whole = |&x: &T| x.into() == x.into() as i32 as f64;
-        if sample.dims >= Kernel::<f32>::WIDE
-            && (!self.tied || sample.points.iter().all(is_whole))
-            && let Ok(rough) = Kernel::<f32>::new(sample, None, unit)
-            && rough.is_compact()
-            && (!self.tied || self.ends[1].distance.powi(2) * rough.rounding() < 0.1)
+        if (!self.tied || sample.points.iter().all(is_whole))
+            && let Some(rough) = Kernel::<f32>::rough(sample, unit, limit)
         {
             return self.locate_by(job, sample, &rough, rank);
         }
@@ -130,28 +147,33 @@ impl Bracket {
         let rounding = kernel.rounding();
         let around =
             |square: f64| [square * (1.0 - 2.0 * rounding), square * (1.0 + 2.0 * rounding)];
-        let (near, far) =
-            (around(1.0), around((self.ends[1].distance / self.ends[0].distance).powi(2)));
+        let (near, far) = (around(1.0), around((self.ends[1] / self.ends[0]).powi(2)));
         let limits = match self.tied {
             true => [near[0], near[1], far[0].max(near[1]), far[1]],
             false => [near[0], near[0], far[1], far[1]],
         };
-        let Census { nearer, mut kept } = Census::take(job, kernel, limits, self.thinning)?;
-        let measure = |pairs: &[Pair]| -> Vec<Pair> {
-            pairs.iter().map(|pair| Pair::new(sample, pair.points)).collect()
-        };
+        let Census { nearer, kept, witnesses } = Census::take(job, kernel, limits, self.thinning)?;
+        let measure = |pair: &Pair| Pair::new(sample, pair.points);
         Ok(match nearer.partition_point(|&count| count <= rank) {
-            1 => Place::Found(self.ends[0]),
-            3 => Place::Found(self.ends[1]),
+            end @ (1 | 3) => {
+                Place::Found(Pair::new(sample, witnesses[end / 2].expect("a pair was counted")))
+            }
             2 if self.thinning > 1 => {
-                Place::Inside([measure(&kept), self.ends.into()].concat(), nearer[1]..nearer[2])
+                let distances = kept.iter().map(|pair| measure(pair).distance).chain(self.ends);
+                Place::Inside(distances.collect(), nearer[1]..nearer[2])
             }
             2 => {
                 let rank = (rank - nearer[1]) as usize;
-                let [low, high] = around(select(&mut kept, rank).distance);
-                let below = kept[..rank].iter().filter(|pair| pair.distance < low).count();
-                kept.retain(|pair| (low..=high).contains(&pair.distance));
-                Place::Found(select(&mut measure(&kept), rank - below))
+                let [low, high] = around(nth_smallest(kept.iter().map(|pair| pair.distance), rank));
+                let (mut below, mut close) = (0, Vec::new());
+                for pair in &kept {
+                    below += usize::from(pair.distance < low);
+                    // One rare branch, where two comparisons would each be a coin toss.
+                    if (pair.distance - low).min(high - pair.distance) >= 0.0 {
+                        close.push(measure(pair));
+                    }
+                }
+                Place::Found(select(&mut close, rank - below))
             }
             _ => Place::Outside,
         })
@@ -164,6 +186,8 @@ struct Census {
     nearer: [u64; 4],
     /// Pairs between the middle two limits, with their squared distances in bandwidths.
     kept: Vec<Pair>,
+    /// A pair between the first two limits, and one between the last two.
+    witnesses: [Option<[u32; 2]>; 2],
 }
 
 impl Census {
@@ -196,6 +220,7 @@ impl Census {
                 census.kept.extend(part.kept.iter().skip(skipped).step_by(thinning));
             }
             (0..4).for_each(|l| census.nearer[l] += part.nearer[l]);
+            census.witnesses = [0, 1].map(|end| census.witnesses[end].or(part.witnesses[end]));
         })?;
         Ok(census)
     }
@@ -210,13 +235,21 @@ impl Census {
         places: &mut [u16; SIDE * SIDE + 4],
     ) {
         let exponents = tile.as_flattened();
+        let points = |at: usize| [(i * SIDE + at / SIDE) as u32, (j * SIDE + at % SIDE) as u32];
         let (mut nearer, mut found) = ([0; 4], 0);
         for (run, values) in exponents.as_chunks().0.iter().enumerate() {
-            let (near, far) = (above(simd, values, limits[1]), above(simd, values, limits[2]));
+            let near = above(simd, values, limits[1]);
+            let far = if limits[2] == limits[1] { near } else { above(simd, values, limits[2]) };
             let mut masks = [near, near, far, far];
-            if limits[0] != limits[1] {
-                masks[0] = above(simd, values, limits[0]);
-                masks[3] = above(simd, values, limits[3]);
+            for (end, outer, inner) in [(0, 0, 1), (1, 3, 2)] {
+                if limits[outer] != limits[inner] {
+                    masks[outer] = above(simd, values, limits[outer]);
+                    let between = masks[outer] ^ masks[inner];
+                    if self.witnesses[end].is_none() && between != 0 {
+                        let at = run * 64 + between.trailing_zeros() as usize;
+                        self.witnesses[end] = Some(points(at));
+                    }
+                }
             }
             (0..4).for_each(|l| nearer[l] += masks[l].count_ones());
             // Writing places four at a time, wanted or not, makes the branch predictable.
@@ -237,7 +270,7 @@ impl Census {
         (0..4).for_each(|l| self.nearer[l] += u64::from(nearer[l]));
         self.kept.extend(places[..found].iter().map(|&at| usize::from(at)).map(|at| Pair {
             distance: exponents[at].into() * (-2.0 / LOG2_E),
-            points: [(i * SIDE + at / SIDE) as u32, (j * SIDE + at % SIDE) as u32],
+            points: points(at),
         }));
     }
 }
@@ -261,20 +294,24 @@ mod tests {
     use super::*;
 
     #[test]
-    fn thinned_censuses_still_find_the_exact_median() {
+    fn rings_and_censuses_find_the_exact_median() {
         let mut rng = Xoshiro256PlusPlus::seed_from_u64(0);
         for (dims, levels) in
             [(1, 1e12), (1, 9.0), (3, 1e12), (9, 1e12), (2, 3.0), (2, 40.0), (8, 2.0)]
         {
-            let len = 700;
-            let points: Vec<f64> =
-                (0..len * dims).map(|_| (rng.random::<f64>() * levels).floor()).collect();
-            let sample = Sample { len, dims, points: &points, codes: None };
-            let mut all =
-                DistinctPairs::new(sample).unwrap().draw(&Job::new().unwrap(), len * len).unwrap();
-            let middle = (all.len() - 1) / 2;
-            let found = search(&Job::new().unwrap(), sample, 600).unwrap();
-            assert_eq!(found.distance, select(&mut all, middle).distance);
+            for (len, skew) in [(7, 1), (8, 1), (33, 1), (50, 9), (700, 1), (400, 9), (400, -1)] {
+                let value = |_| (rng.random::<f64>().powi(skew) * levels).floor();
+                let points: Vec<f64> = (0..len * dims).map(value).collect();
+                let sample = Sample { len, dims, points: &points, codes: None };
+                let job = Job::new().unwrap();
+                let mut all = DistinctPairs::new(sample).unwrap().draw(&job, len * len).unwrap();
+                let middle = (all.len() - 1) / 2;
+                let expected = select(&mut all, middle).distance;
+                assert_eq!(ring::median(sample).distance, expected);
+                for room in [600, ROOM] {
+                    assert_eq!(search(&job, sample, room).unwrap().distance, expected);
+                }
+            }
         }
     }
 }

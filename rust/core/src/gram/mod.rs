@@ -12,6 +12,7 @@ mod median;
 mod nearest;
 mod pairs;
 mod real;
+mod ring;
 mod shift;
 mod sweep;
 mod tile;

@@ -19,6 +19,9 @@ pub(super) struct Pair {
 }
 
 impl Pair {
+    /// Stands for the pair that equal points lack.
+    pub const NONE: Self = Self { distance: 0.0, points: [0, 0] };
+
     #[inline]
     pub fn new<T: Real>(sample: Sample<T>, points: [u32; 2]) -> Self {
         const LANES: usize = 8;

@@ -89,9 +89,9 @@ fn transpose<T: Real, S: Simd>(simd: S, source: &Tile<T>, target: &mut Tile<T>) 
 
 /// Adds `more` to `total`, line by line.
 pub(super) fn add_lines<T: Real>(total: &mut [Line<T>], more: &[Line<T>]) {
-    for (total, more) in total.iter_mut().zip(more) {
-        (0..SIDE).for_each(|c| total[c] += more[c]);
-    }
+    dispatch!(simd::level(), _ => for (total, more) in total.iter_mut().zip(more) {
+        total.0 = std::array::from_fn(|c| total[c] + more[c]);
+    });
 }
 
 /// The rows of the part of a tile that stays in registers. It is two vectors wide.
