@@ -85,3 +85,11 @@ def test_mass_that_y_lacks_is_reported():
         ix.divergence(X, U + 20)
     with pytest.raises(ValueError, match="that y lacks"):
         ix.divergence({"flag": E > 1.4, "v": X}, {"flag": np.zeros(N, bool), "v": U})
+
+
+def test_copies_show_among_very_many_levels():
+    x, noise = np.random.default_rng(0).normal(size=(2, 200_000))
+    y, rows = x + noise, np.r_[:200_000, :6_000]
+    ix.mutual_info(x.round(5), y.round(5), method="knn")
+    with pytest.warns(ix.EstimateWarning, match="6,000 of 206,000 rows"):
+        ix.mutual_info(x[rows], y[rows], method="knn")

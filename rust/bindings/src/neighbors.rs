@@ -3,6 +3,7 @@
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 
+use infoxide_core::Job;
 use infoxide_core::marginals::{Piece, Spread, stretch, untied_scores};
 use infoxide_core::memory::reserve;
 use infoxide_core::neighbors::{self, Classes, Dependence, Line, Variant};
@@ -32,6 +33,10 @@ pub struct Axis {
 
 fn borrow<'a>(axes: &'a [Bound<'_, Axis>]) -> Vec<&'a neighbors::Axis> {
     axes.iter().map(|axis| &axis.get().axis).collect()
+}
+
+fn size(axes: &[&neighbors::Axis]) -> usize {
+    axes.iter().map(|axis| axis.order.len()).sum()
 }
 
 #[pymethods]
@@ -69,6 +74,7 @@ impl Axis {
 fn score_axes(py: Python<'_>, columns: Vec<(Bound<'_, Ranks>, u64)>) -> PyResult<Vec<Axis>> {
     let columns: Vec<_> = columns.iter().map(|(ranks, seed)| (&ranks.get().0, *seed)).collect();
     run(py, "normal scores", |job| {
+        job.sized(columns.iter().map(|(ranks, _)| ranks.rows()).sum());
         let mut lines = BTreeMap::new();
         for (ranks, _) in &columns {
             if let Entry::Vacant(entry) = lines.entry(ranks.rows()) {
@@ -104,6 +110,7 @@ fn value_axes(
         .map(|(ranks, rows, seed)| (&ranks.get().0, rows.as_array(), *seed))
         .collect();
     run(py, "spreading ties", |job| {
+        job.sized(columns.iter().map(|(ranks, ..)| ranks.rows()).sum());
         job.map(&columns, |(ranks, rows, seed)| {
             let _room = reserve(36 * ranks.rows())?;
             let levels = ranks.values(|row| rows[row]);
@@ -122,7 +129,8 @@ fn value_axes(
 #[pyfunction]
 fn radii<'py>(py: Python<'py>, axes: Vec<Bound<'py, Axis>>, k: usize) -> PyResult<Floats<'py>> {
     let axes = borrow(&axes);
-    Ok(run(py, "neighbours", |job| neighbors::radii(job, &axes, None, k))?.into_pyarray(py))
+    let search = |job: &Job| neighbors::radii(job.sized(size(&axes)), &axes, None, k);
+    Ok(run(py, "neighbours", search)?.into_pyarray(py))
 }
 
 /// For the first `x_rows` rows: the radii among themselves, then among the rest for each k.
@@ -139,7 +147,7 @@ fn two_sample_radii<'py>(
         let room = reserve((16 + 28 * axes.len()) * axes[0].order.len())?;
         let samples = Classes::new((0..axes[0].order.len()).map(|row| u32::from(row >= x_rows)), 2);
         job.check()?;
-        let parts = job.map(&axes, |axis| Ok(axis.split(&samples)))?;
+        let parts = job.sized(size(&axes)).map(&axes, |axis| Ok(axis.split(&samples)))?;
         let [x, y] =
             [0, 1].map(|sample| parts.iter().map(|parts| &parts[sample]).collect::<Vec<_>>());
         drop(room);
@@ -173,7 +181,8 @@ fn ksg(
         });
     }
     run(py, "neighbours", |job| {
-        job.map(&borrowed, |problem| {
+        let groups = borrowed.iter().flat_map(|p| p.variables.iter().chain([&p.given]));
+        job.sized(groups.map(|axes| size(axes)).sum()).map(&borrowed, |problem| {
             problem.estimate(job, k, variant).map(|e| (e.value, e.headroom))
         })
     })

@@ -31,8 +31,7 @@ impl Ranks {
         if !self.has_ties() {
             return self;
         }
-        let levels: Vec<f64> =
-            self.runs().map(|run| of_row(self.order[run.start] as usize)).collect();
+        let levels = self.at_levels(of_row);
         let Some(limit) = round_off(&levels) else { return self };
         let (mut order, mut tied) = (self.order.to_vec(), vec![true; self.rows()]);
         let mut level = 0;
@@ -111,7 +110,17 @@ impl Ranks {
             false if least >= 2.0 * most => most,
             _ => 0.0,
         };
-        self.runs().map(|run| at(run.start) - origin).collect()
+        self.at_levels(|row| of_row(row) - origin)
+    }
+
+    /// `of_row` at each level's first row. The loops are short, so that many loads overlap.
+    fn at_levels(&self, of_row: impl Fn(usize) -> f64) -> Vec<f64> {
+        match self.starts.split_last() {
+            None => self.order.iter().map(|&row| of_row(row as usize)).collect(),
+            Some((_, starts)) => {
+                starts.iter().map(|&start| of_row(self.order[start as usize] as usize)).collect()
+            }
+        }
     }
 
     /// Writes `of_level(level)` at each row.

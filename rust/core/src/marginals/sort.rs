@@ -4,6 +4,9 @@ use crate::{Job, Result};
 
 /// Columns are cut into pieces of about this many keys, which sort within a core's cache.
 const PIECE: usize = 1 << 14;
+/// Rows that are dealt to the pieces together.
+const PART: usize = 2 * PIECE;
+const MOST_PIECES: usize = 1024;
 const DIGIT_BITS: u32 = 11;
 const DIGITS: usize = 1 << DIGIT_BITS;
 
@@ -58,10 +61,9 @@ pub fn argsort(job: &Job, column: &dyn Keys) -> Result<(Vec<u32>, Vec<bool>)> {
 
     let splitters = Splitters::sample(column);
     let (mut dealt_keys, mut dealt_rows) = (vec![0; n], vec![0; n]);
-    let parts = dealt_keys.chunks_mut(4 * PIECE).zip(dealt_rows.chunks_mut(4 * PIECE)).enumerate();
-    let chunks = job.map(parts, |(part, (keys, rows))| {
-        Ok(splitters.deal(column, part * 4 * PIECE, keys, rows))
-    })?;
+    let parts = dealt_keys.chunks_mut(PART).zip(dealt_rows.chunks_mut(PART)).enumerate();
+    let chunks =
+        job.map(parts, |(part, (keys, rows))| Ok(splitters.deal(column, part * PART, keys, rows)))?;
     let (mut order_left, mut tied_left) = (&mut order[..], &mut tied[..]);
     let pieces = (0..splitters.0.len()).map(|piece| {
         let len = chunks.iter().map(|chunk| chunk.range(piece).len()).sum();
@@ -103,7 +105,7 @@ impl Splitters {
     fn sample(column: &dyn Keys) -> Self {
         const OVERSAMPLING: usize = 16;
         let n = column.rows();
-        let pieces = (n / PIECE).next_power_of_two().min(1024);
+        let pieces = (n / PIECE).next_power_of_two().min(MOST_PIECES);
         let mut sample = vec![0; pieces * OVERSAMPLING];
         for (i, key) in sample.chunks_mut(1).enumerate() {
             column.fill((super::scramble(i as u64) % n as u64) as usize, key);
@@ -129,21 +131,32 @@ impl Splitters {
         dealt_keys: &'a mut [u64],
         rows: &'a mut [u32],
     ) -> Dealt<'a> {
-        let mut keys = vec![0; rows.len()];
-        column.fill(start, &mut keys);
-        // One halving step at a time over many keys, so that the steps of different keys overlap.
-        let mut pieces = vec![0u16; keys.len()];
-        for (pieces, keys) in pieces.chunks_mut(512).zip(keys.chunks(512)) {
-            for step in (0..self.0.len().ilog2()).rev() {
-                for (piece, &key) in pieces.iter_mut().zip(keys) {
-                    *piece |= u16::from(self.0[usize::from(*piece | 1 << step)] <= key) << step;
+        const LANES: usize = 8;
+        let mut keys = vec![0; rows.len().next_multiple_of(LANES)];
+        column.fill(start, &mut keys[..rows.len()]);
+        let mut lowest = [0; MOST_PIECES];
+        lowest[..self.0.len()].copy_from_slice(&self.0);
+        // Each halving step is taken for several keys, so that their loads overlap.
+        let mut pieces = Vec::with_capacity(keys.len());
+        for keys in keys.as_chunks::<LANES>().0 {
+            let (mut found, mut step) = ([0; LANES], self.0.len() / 2);
+            while step > 0 {
+                for (at, &key) in found.iter_mut().zip(keys) {
+                    let above = (*at + step) % MOST_PIECES;
+                    *at = std::hint::select_unpredictable(lowest[above] <= key, above, *at);
                 }
+                step /= 2;
             }
+            pieces.extend(found.map(|piece| piece as u16));
         }
+        pieces.truncate(rows.len());
         let mut starts = vec![0; self.0.len() + 1];
         pieces.iter().for_each(|&piece| starts[usize::from(piece) + 1] += 1);
         (1..starts.len()).for_each(|piece| starts[piece] += starts[piece - 1]);
         let mut next = starts.clone();
+        // Writing in order brings both into the cache far sooner than the scattered writes would.
+        dealt_keys.fill(0);
+        rows.fill(0);
         for ((&piece, &key), row) in pieces.iter().zip(&keys).zip(start as u32..) {
             let at = &mut next[usize::from(piece)];
             (dealt_keys[*at], rows[*at]) = (key, row);

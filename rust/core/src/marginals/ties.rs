@@ -1,5 +1,6 @@
 //! Ties: breaking them with noise, and telling rounding from point masses and copied rows.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rand::seq::SliceRandom;
@@ -11,6 +12,9 @@ use crate::{Job, Result};
 
 /// Copied rows show at this many levels or more. A point mass shows at one.
 const WITNESSES: usize = 10;
+/// They are sought at about this many levels at most, in stretches of neighbouring ones.
+const MOST_LEVELS: usize = 1 << 16;
+const STRETCH: usize = 256;
 
 /// Ascending values, and the row of each.
 pub struct Spread {
@@ -138,22 +142,36 @@ pub fn repeated_rows(columns: &[&Ranks]) -> usize {
     if ranks.runs().filter(|run| run.len() > 1).nth(WITNESSES - 1).is_none() {
         return 0;
     }
-    let mut rest = vec![0u64; n];
-    for (_, column) in columns.iter().enumerate().filter(|&(i, _)| i != finest) {
-        for (level, run) in column.runs().enumerate() {
-            for &row in &column.order[run] {
-                rest[row as usize] = scramble(rest[row as usize]) ^ level as u64;
+    // For the rows at some positions, a hash of their levels in the other columns.
+    let hashes = |positions: &[Range<usize>]| -> Vec<u64> {
+        let rows = || positions.iter().flat_map(|run| &ranks.order[run.clone()]);
+        let (mut wanted, mut rest) = (vec![0u64; n.div_ceil(64)], vec![0u64; n]);
+        rows().for_each(|&row| wanted[row as usize / 64] |= 1 << (row % 64));
+        for (_, column) in columns.iter().enumerate().filter(|&(i, _)| i != finest) {
+            for (level, run) in column.runs().enumerate() {
+                for row in column.order[run].iter().map(|&row| row as usize) {
+                    if wanted[row / 64] >> (row % 64) & 1 == 1 {
+                        rest[row] = scramble(rest[row]) ^ level as u64;
+                    }
+                }
             }
         }
-    }
-    let mut rest: Vec<u64> = ranks.order.iter().map(|&row| rest[row as usize]).collect();
+        rows().map(|&row| rest[row as usize]).collect()
+    };
     // Rows that agree with another one at their own level, and at the level below, with each level
     // cut to a few rows, so that a point mass does not drown the others.
     const FEW: usize = 8;
     let (mut within, mut across) = (Tally::default(), Tally::default());
     let (mut previous, mut witnesses): (&[u64], _) = (&[], 0);
-    for run in ranks.runs() {
-        let here = &rest[run.start..run.end.min(run.start + FEW)];
+    // Of very many levels, evenly spaced stretches tell as much as all would.
+    let starts = (0..ranks.levels()).step_by(STRETCH * (1 + ranks.levels() / MOST_LEVELS));
+    let levels = starts.flat_map(|start| start..ranks.levels().min(start + STRETCH));
+    let few = |run: Range<usize>| run.start..run.end.min(run.start + FEW);
+    let runs: Vec<_> = levels.map(|level| few(ranks.run(level))).collect();
+    let firsts = hashes(&runs);
+    let mut later = &firsts[..];
+    for run in runs {
+        let here = later.split_off(..run.len()).expect("a hash for each");
         let before = within.agreeing;
         for (i, value) in here.iter().enumerate() {
             within.add(value, &here[..i]);
@@ -168,7 +186,8 @@ pub fn repeated_rows(columns: &[&Ranks]) -> usize {
     if witnesses < WITNESSES || !clearly || observed <= expected + 5.0 * noise {
         return 0;
     }
-    let copies_in = |run: std::ops::Range<usize>| {
+    let mut rest = hashes(std::slice::from_ref(&(0..n)));
+    let copies_in = |run: Range<usize>| {
         rest[run.clone()].sort_unstable();
         rest[run].windows(2).filter(|pair| pair[0] == pair[1]).count()
     };

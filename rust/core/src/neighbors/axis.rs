@@ -96,6 +96,11 @@ impl Classes {
         Ok(Self::new(codes.into_iter(), count))
     }
 
+    /// Frees what only [`Axis::split`] needs.
+    pub(super) fn keep_rows_only(&mut self) {
+        self.members = Vec::new();
+    }
+
     pub(super) fn count(&self) -> usize {
         self.starts.len() - 1
     }

@@ -94,7 +94,7 @@ impl Ladder {
 
 /// A point set, in blocks.
 pub struct Blocks<'a> {
-    pub partition: Partition<'a>,
+    partition: &'a Partition<'a>,
     /// For each block, one for each axis.
     ladders: Vec<Vec<Ladder>>,
 }
@@ -140,14 +140,15 @@ impl Boxes {
 }
 
 impl<'a> Blocks<'a> {
-    pub fn new(job: &Job, axes: &'a [&'a Axis]) -> Result<Self> {
-        let partition = Partition::new(job, axes, SHAPE)?;
+    /// The partition must have the blocks' [`SHAPE`].
+    pub fn new(job: &Job, partition: &'a Partition<'a>) -> Result<Self> {
+        let axes = partition.axes;
         let mut slot_of = vec![0; axes[0].len()];
         for block in 0..partition.cells() {
             (0..).zip(partition.ids(block)).for_each(|(slot, &id)| slot_of[id as usize] = slot);
         }
         let ladders = job.map(0..partition.cells(), |block| {
-            Ok((0..axes.len()).map(|axis| Ladder::new(&partition, block, axis, &slot_of)).collect())
+            Ok((0..axes.len()).map(|axis| Ladder::new(partition, block, axis, &slot_of)).collect())
         })?;
         Ok(Self { partition, ladders })
     }
@@ -257,8 +258,8 @@ pub fn task_size(job: &Job, queries: usize, words: usize) -> usize {
 /// The counts come in an order that the points alone decide.
 pub fn counts(job: &Job, axes: &[&Axis], radii: &[&[f64]]) -> Result<Vec<u32>> {
     let _room = reserve(axes[0].len() * (8 + 28 * axes.len()))?;
-    let blocks = Blocks::new(job, axes)?;
-    let partition = &blocks.partition;
+    let partition = &Partition::new(job, axes, SHAPE)?;
+    let blocks = Blocks::new(job, partition)?;
     let mut counts = vec![0; axes[0].len()];
     let size = task_size(job, counts.len(), axes.len() + 8);
     job.map(partition.lists[0].chunks(size).zip(counts.chunks_mut(size)), |(ids, counts)| {

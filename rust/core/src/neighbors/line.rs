@@ -1,5 +1,7 @@
 //! Searches along one sorted axis.
 
+use std::hint::black_box;
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use fearless_simd::{dispatch, f64x8, prelude::*};
@@ -88,6 +90,19 @@ impl Line {
         &self.values
     }
 
+    fn buckets(&self) -> &Buckets {
+        self.buckets.get_or_init(|| Buckets::new(&self.values, 0, 0))
+    }
+
+    /// Brings some positions and their buckets into the cache, by one load from each of its lines.
+    fn fetch(&self, positions: Range<usize>) {
+        let Some(values @ [first, .., last]) = self.values.get(positions) else { return };
+        let table = self.buckets();
+        let starts = &table.starts[table.bucket(*first)..table.bucket(*last)];
+        black_box(values.iter().step_by(8).fold(0, |any, value| any | value.to_bits()));
+        black_box(starts.iter().step_by(16).take(values.len()).fold(0, |any, start| any | start));
+    }
+
     /// For each centre, the positions `low..high` of the values with `|value - centre| < radius`.
     pub(super) fn intervals(
         &self,
@@ -96,7 +111,7 @@ impl Line {
         low: &mut [u32],
         high: &mut [u32],
     ) {
-        let buckets = self.buckets.get_or_init(|| Buckets::new(&self.values, 0, 0));
+        let buckets = self.buckets();
         dispatch!(simd::level(), simd => intervals(simd, &self.values, buckets, centres, radii, low, high));
     }
 }
@@ -225,6 +240,9 @@ pub(super) fn counts<T: Send>(
     let scratch =
         || (vec![0.0; GROUP.min(axis.len())], [0, 1].map(|_| vec![0; GROUP.min(axis.len())]));
     job.map_with(chunks(axis.len(), GROUP), scratch, |(reach, [low, high]), range| {
+        // Intervals in the plane reach about √n positions on, in an order that no prefetcher follows.
+        let ahead = 4 * axis.len().isqrt();
+        axis.line.fetch(range.start + ahead..range.end + ahead);
         let (centres, rows) = (&axis.line.values()[range.clone()], &axis.order[range]);
         reach.iter_mut().zip(rows).for_each(|(reach, &row)| *reach = radii[row as usize]);
         axis.line.intervals(centres, reach, low, high);

@@ -4,12 +4,13 @@
 //!
 //! | job | one axis | up to five | more, or k above 12 |
 //! |---|---|---|---|
-//! | distance to the k-th neighbour | a sliding window (`line`) | `strips`, or a k-d `tree` | `wide` |
+//! | distance to the k-th neighbour | a sliding window (`line`) | `strips`, `bands` or a k-d `tree` | `wide` |
 //! | points within that distance | a bucket table (`line`) | bit sets (`boxes`) | `boxes` |
 //!
 //! All of them compare the same rounded `|a - b|`, so they agree with brute force to the bit.
 
 mod axis;
+mod bands;
 mod boxes;
 mod ksg;
 mod line;
@@ -40,12 +41,16 @@ pub fn radii(job: &Job, points: &[&Axis], queries: Option<&[&Axis]>, k: usize) -
     assert!(k > 0 && k + own <= points[0].len(), "too few points for k = {k}");
     let rows = points[0].len() + queries.map_or(0, |queries| queries[0].len());
     let room = |bytes_per_axis| reserve(rows * (8 + bytes_per_axis * points.len()));
+    if let (&[x, y], None, ..=pack::MOST) = (points, queries, k) {
+        if strips::suit([x, y], k) {
+            return room(14).and_then(|_room| strips::radii(job, x, y, k));
+        } else if let Some(radii) = bands::radii(job, [x, y], k)? {
+            return Ok(radii);
+        }
+    }
     match points {
         [axis] => {
             room(4).and_then(|_room| line::radii(job, axis, queries.unwrap_or(points)[0], k + own))
-        }
-        [x, y] if queries.is_none() && strips::suit(points, k) => {
-            room(14).and_then(|_room| strips::radii(job, x, y, k))
         }
         _ if tree::suits(points.len(), k) => {
             room(20).and_then(|_room| tree::radii(job, points, queries, k))

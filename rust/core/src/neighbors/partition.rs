@@ -11,6 +11,8 @@ use crate::{Job, Result};
 
 /// Regions up to this size are divided by one task.
 const TASK: usize = 2048;
+/// Axes of up to this many values stay in the cache.
+const CACHED: usize = 1 << 18;
 /// Below this depth cuts are at the median, so that no spacing of the points can make a chain.
 const MIDPOINT_DEPTH: u16 = 64;
 
@@ -201,6 +203,15 @@ impl Cutter<'_> {
         let mut cuts = Vec::with_capacity(len.min(TASK) / self.shape.cell + 8);
         let mut halves = None;
         if len <= TASK {
+            if self.values[0].len() > CACHED {
+                // These loads overlap, where those of the cuts would wait for each other.
+                for (axis, (list, values)) in lists.iter().zip(&self.values).enumerate() {
+                    let value = |&id: &u32| values[position(self.positions, axis, id) as usize];
+                    std::hint::black_box(
+                        list.iter().map(value).fold(0, |any, v| any | v.to_bits()),
+                    );
+                }
+            }
             self.divide_fully(&mut lists, 0..len, depth, spare, &mut cuts);
         } else {
             let cut = self.cut(&mut lists, 0..len, depth, spare);

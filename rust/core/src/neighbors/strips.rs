@@ -12,6 +12,7 @@ use fearless_simd_macros::simd;
 use super::line::{first_beyond, larger, smaller};
 use super::pack::{FEW, LANES, MOST, Pack};
 use super::{Axis, ByRow, FAR, chunks};
+use crate::select::nth_smallest;
 use crate::{Job, Result, simd};
 
 /// Points at `FAR` on either end of a strip stop each scan.
@@ -24,11 +25,23 @@ fn width(n: usize, k: usize) -> usize {
     ((WIDTH * ((n * k) as f64 / 4.0).sqrt()) as usize).next_multiple_of(LANES)
 }
 
+pub fn suit(axes: [&Axis; 2], k: usize) -> bool {
+    is_smooth(&axes, k) || is_lattice(&axes, k)
+}
+
+/// Whether both axes are clusters of about one density, as rounded values become. Each cell of
+/// such a lattice is smoothly filled. Rows elsewhere cross many strips, so they must be few.
+fn is_lattice(axes: &[&Axis], k: usize) -> bool {
+    const RUN: usize = 32;
+    let runs = axes.iter().flat_map(|axis| axis.line.values().chunks_exact(RUN));
+    let spans: Vec<f64> = runs.map(|run| run[RUN - 1] - run[0]).collect();
+    let typical = nth_smallest(spans.iter().copied(), spans.len() / 2);
+    let odd = spans.iter().filter(|&&span| span <= typical / 8.0 || span > typical * 64.0);
+    odd.count() * RUN < (8 * width(axes[0].len(), k)).min(axes[0].len() / 32)
+}
+
 /// Whether no five strips' worth of either axis is far denser than another, away from the tails.
-pub fn suit(axes: &[&Axis], k: usize) -> bool {
-    if axes.len() != 2 || k > MOST {
-        return false;
-    }
+fn is_smooth(axes: &[&Axis], k: usize) -> bool {
     let n = axes[0].len();
     let parts = n / (5 * width(n, k));
     let spans = axes.iter().flat_map(|axis| {
@@ -52,9 +65,8 @@ struct Strips<'a> {
 }
 
 impl<'a> Strips<'a> {
-    fn new(job: &Job, x: &'a Axis, y: &Axis, k: usize) -> Result<Self> {
+    fn new(job: &Job, x: &'a Axis, y: &Axis, width: usize) -> Result<Self> {
         let (n, sorted) = (x.len(), x.line.values());
-        let width = width(n, k);
         let (count, stride) = (n.div_ceil(width), width + 2 * MARGIN);
         let [mut xs, mut ys] = [0, 1].map(|_| vec![0.0; count * stride]);
         let mut rows = vec![0; count * stride];
@@ -97,7 +109,16 @@ impl<'a> Strips<'a> {
 }
 
 pub fn radii(job: &Job, x: &Axis, y: &Axis, k: usize) -> Result<Vec<f64>> {
-    let strips = Strips::new(job, x, y, k)?;
+    in_strips(job, x, y, k, width(x.len(), k))
+}
+
+/// For points that lie in a thin line along y.
+pub fn single(job: &Job, x: &Axis, y: &Axis, k: usize) -> Result<Vec<f64>> {
+    in_strips(job, x, y, k, x.len().next_multiple_of(LANES))
+}
+
+fn in_strips(job: &Job, x: &Axis, y: &Axis, k: usize, width: usize) -> Result<Vec<f64>> {
+    let strips = Strips::new(job, x, y, width)?;
     let found = ByRow::new(x.len());
     let scratch = || vec![0.0; strips.width];
     job.map_with(chunks(x.len(), strips.width).enumerate(), scratch, |radii, (strip, range)| {

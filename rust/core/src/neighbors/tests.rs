@@ -150,6 +150,35 @@ fn fuzz_searches() {
 }
 
 #[test]
+fn clusters_among_other_values_agree_with_a_tree() {
+    let job = &Job::new().unwrap();
+    // A value and some noise become a coordinate.
+    let shapes: [fn(f64, f64) -> f64; 6] = [
+        |u, _| u,
+        |u, e| if u < 0.5 { e * 1e-7 } else { u },
+        |u, e| if u < 0.5 { 0.5 - e * 1e-7 } else { u },
+        |u, e| (9.0 * u).round() + e * 1e-6,
+        |u, e| (300.0 * u).round() + e * 1e-6,
+        |u, _| (u - 0.97).max(0.0),
+    ];
+    let (draws, mut banded) = (sample(0, 12_000, 4), 0);
+    for (i, j, mix) in (0..72).map(|case| (case % 6, case / 6 % 6, [1.0, 0.3][case / 36])) {
+        let rows = 0..draws[0].len();
+        let x = rows.clone().map(|r| shapes[i](draws[0][r], draws[1][r])).collect();
+        let y = rows.map(|r| shapes[j](mix * draws[2][r] + (1.0 - mix) * draws[0][r], draws[3][r]));
+        let sorted = axes(job, &[x, y.collect()]);
+        let plane = [&sorted[0], &sorted[1]];
+        let expected = tree::radii(job, &plane, None, 4).unwrap();
+        assert_eq!(radii(job, &plane, None, 4).unwrap(), expected, "{i}, {j}, {mix}");
+        if let Some(found) = bands::radii(job, plane, 4).unwrap() {
+            assert_eq!(found, expected, "{i}, {j}, {mix}");
+            banded += 1;
+        }
+    }
+    assert!(banded > 40, "{banded}");
+}
+
+#[test]
 fn a_million_equal_points_are_at_distance_zero() {
     let job = &Job::new().unwrap();
     let sorted = axes(job, &sample(5, 1_000_000, 2));

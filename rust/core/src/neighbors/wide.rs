@@ -13,6 +13,7 @@ use super::line::{larger, smaller};
 use super::partition::Partition;
 use super::{Axis, ByRow, FAR};
 use crate::memory::reserve;
+use crate::select::nth_of_sixteen;
 use crate::{Job, Result, simd};
 
 /// One coordinate of a block's points. The padding keeps axes out of each other's cache sets.
@@ -80,16 +81,17 @@ fn coordinates(job: &Job, partition: &Partition) -> Result<Vec<Vec<Coordinates>>
 
 /// The distance to each query's k-th nearest point. Without `queries`, a point counts itself.
 pub fn radii(job: &Job, points: &[&Axis], queries: Option<&[&Axis]>, k: usize) -> Result<Vec<f64>> {
-    let blocks = Blocks::new(job, points)?;
-    let coordinates = coordinates(job, &blocks.partition)?;
+    let partition = &Partition::new(job, points, SHAPE)?;
+    let coordinates = coordinates(job, partition)?;
     let other = queries.map(|axes| Partition::new(job, axes, SHAPE)).transpose()?;
-    let queries = other.as_ref().unwrap_or(&blocks.partition);
+    let queries = other.as_ref().unwrap_or(partition);
     let found = ByRow::new(queries.lists[0].len());
-    let (dimensions, cells) = (points.len(), blocks.partition.cells());
+    let (dimensions, cells) = (points.len(), partition.cells());
     // The blocks that bound a query's radius: its own, and enough after it to hold 2k points.
     let width = (2 * k).div_ceil(BLOCK).min(cells);
+    let blocks = (width < cells).then(|| Blocks::new(job, partition)).transpose()?;
     let seeds = |query: &[f64]| -> Range<usize> {
-        let first = blocks.partition.locate(|axis| query[axis]).min(cells - width);
+        let first = partition.locate(|axis| query[axis]).min(cells - width);
         first..first + width
     };
 
@@ -102,20 +104,20 @@ let _room = reserve(16 * ids.len() * (dimensions + k))?;
                 row[axis] = value;
             }
         }
-        let mut searches = Vec::with_capacity(ids.len());
+        let (mut searches, mut distances) = (Vec::with_capacity(ids.len()), [0.0; BLOCK]);
         for query in rows.chunks(dimensions) {
             if searches.len() % 64 == 0 {
                 job.check()?;
             }
             let (mut smallest, seeds) = (Smallest::new(k), seeds(query));
             for block in seeds.clone() {
-                let size = blocks.partition.cell(block).len();
-                dispatch!(simd::level(), simd => scan(simd, query, &coordinates[block], size, &mut smallest));
+                let size = partition.cell(block).len();
+                dispatch!(simd::level(), simd => scan(simd, query, &coordinates[block], size, &mut distances, &mut smallest));
             }
             smallest.tighten();
             searches.push((query, seeds, smallest));
         }
-        if width < cells {
+        if let Some(blocks) = &blocks {
             let boxes = Boxes::new(points, queries, ids, |_, index| searches[index].2.bound);
             blocks.visit(job, &boxes, |block, indices, members| {
                 for (&index, members) in indices.iter().zip(members) {
@@ -141,45 +143,41 @@ fn distance(query: &[f64], block: &[Coordinates], slot: usize) -> f64 {
     f64::from_bits(gaps.map(f64::to_bits).fold(0, u64::max))
 }
 
-/// Offers the distances from a query to the first `size` points of a block.
+/// Points whose distances are taken together.
+const PART: usize = 32;
+
+/// Offers the distances from a query to the first `size` points of a block. Those are in the order
+/// of the first axis, so the parts around the query often rule out the rest.
 #[simd]
 fn scan<S: Simd>(
     simd: S,
     query: &[f64],
     block: &[Coordinates],
     size: usize,
+    distances: &mut [f64; BLOCK],
     smallest: &mut Smallest,
 ) {
-    let mut distances = [0.0; BLOCK];
-    let distances = &mut distances[..size.next_multiple_of(32)];
+    let (along, count) = (&block[0], size.div_ceil(PART));
+    let (mut below, mut above) = (0, 0);
+    for part in 0..count {
+        below += usize::from(along[part * PART + PART / 2] < query[0]);
+    }
+    let home = below.saturating_sub(1)..count.min(below + 1);
     let mut least = [f64x8::splat(simd, f64::INFINITY); 2];
-    for (part, distances) in distances.chunks_exact_mut(32).enumerate() {
-        let mut widest = [f64x8::splat(simd, 0.0); 4];
-        for (&centre, axis) in query.iter().zip(block) {
-            for (widest, values) in widest.iter_mut().zip(axis[32 * part..][..32].chunks_exact(8)) {
-                *widest = widest.max((f64x8::from_slice(simd, values) - centre).abs());
-            }
-        }
-        for (index, (widest, distances)) in
-            widest.iter().zip(distances.chunks_exact_mut(8)).enumerate()
-        {
-            widest.store_slice(distances);
-            least[index % 2] = least[index % 2].min(*widest);
-        }
+    measure(simd, query, block, home.clone(), distances, &mut least);
+    let mut limit = bound(&least, smallest);
+    below = 0;
+    for part in 0..count {
+        below += usize::from(query[0] - along[part * PART + PART - 1] > limit);
+        above += usize::from(along[part * PART] - query[0] <= limit);
     }
-    // The 16 lanes' minima belong to different points, so their k-th smallest is a bound.
-    let mut limit = smallest.bound;
-    if smallest.k <= 16 {
-        let mut minima = [0.0; 16];
-        least[0].store_slice(&mut minima[..8]);
-        least[1].store_slice(&mut minima[8..]);
-        for minimum in minima {
-            let at_most = least[0].simd_le(minimum).to_bitmask()
-                | least[1].simd_le(minimum).to_bitmask() << 8;
-            let enough = at_most.count_ones() as usize >= smallest.k;
-            limit = std::hint::select_unpredictable(enough & (minimum < limit), minimum, limit);
-        }
+    let parts = below.min(home.start)..above.max(home.end);
+    measure(simd, query, block, parts.start..home.start, distances, &mut least);
+    measure(simd, query, block, home.end..parts.end, distances, &mut least);
+    if parts.len() > 2 * home.len() {
+        limit = bound(&least, smallest);
     }
+    let distances = &distances[parts.start * PART..parts.end * PART];
     for distances in distances.chunks(64) {
         let mut near = 0;
         for (index, part) in distances.chunks_exact(8).enumerate() {
@@ -192,6 +190,39 @@ fn scan<S: Simd>(
     }
 }
 
+/// Stores the distances to some parts of a block, and keeps the `least` in each of 16 lanes.
+#[inline(always)]
+fn measure<S: Simd>(
+    simd: S,
+    query: &[f64],
+    block: &[Coordinates],
+    parts: Range<usize>,
+    distances: &mut [f64; BLOCK],
+    least: &mut [f64x8<S>; 2],
+) {
+    for start in parts.map(|part| part * PART % BLOCK) {
+        let mut widest = [f64x8::splat(simd, 0.0); PART / 8];
+        for (&centre, axis) in query.iter().zip(block) {
+            for (widest, values) in widest.iter_mut().zip(axis[start..][..PART].chunks_exact(8)) {
+                *widest = widest.max((f64x8::from_slice(simd, values) - centre).abs());
+            }
+        }
+        for (index, widest) in widest.iter().enumerate() {
+            widest.store_slice(&mut distances[start + 8 * index..][..8]);
+            least[index % 2] = least[index % 2].min(*widest);
+        }
+    }
+}
+
+/// The 16 lanes' minima belong to different points, so their k-th smallest bounds the radius.
+#[inline(always)]
+fn bound<S: Simd>(least: &[f64x8<S>; 2], smallest: &Smallest) -> f64 {
+    if smallest.k > 16 {
+        return smallest.bound;
+    }
+    smaller(nth_of_sixteen(least, smallest.k - 1), smallest.bound)
+}
+
 /// For each variable, which is a range of the axes, and each row: the variable's largest distance
 /// to the points within the row's radius, that radius included.
 pub fn extents(
@@ -201,8 +232,8 @@ pub fn extents(
     radii: &[f64],
 ) -> Result<Vec<Vec<f64>>> {
     let _room = reserve(radii.len() * (8 * variables.len() + 36 * axes.len()))?;
-    let blocks = Blocks::new(job, axes)?;
-    let partition = &blocks.partition;
+    let partition = &Partition::new(job, axes, SHAPE)?;
+    let blocks = Blocks::new(job, partition)?;
     let coordinates = coordinates(job, partition)?;
     let found: Vec<_> = variables.iter().map(|_| ByRow::new(radii.len())).collect();
     let size = task_size(job, radii.len(), 3 * axes.len() + 8);
