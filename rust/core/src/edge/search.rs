@@ -2,8 +2,12 @@
 
 use std::hint::select_unpredictable;
 
+use fearless_simd::dispatch;
+
+use crate::simd;
+
 /// Buckets in each half of the table.
-const BUCKETS: usize = 2048;
+const BUCKETS: usize = 4096;
 /// Keys searched side by side, to hide the latency of each step.
 const LANES: usize = 8;
 
@@ -61,17 +65,18 @@ impl Intervals {
 
     #[inline(always)]
     fn bucket(&self, key: i64) -> usize {
-        let upper = usize::from(key >= self.halves[1].low);
-        let Half { low, high, shift } = self.halves[upper];
-        let within = key.max(low).min(high).wrapping_sub(low) as u64 >> shift;
-        upper * BUCKETS + within as usize
+        let [lower, upper] = self.halves.map(|Half { low, high, shift }| {
+            (key.max(low).min(high).wrapping_sub(low) as u64 >> shift) as usize
+        });
+        select_unpredictable(key >= self.halves[1].low, BUCKETS + upper, lower)
     }
 
+    /// `codes` holds the keys' buckets at first.
     #[inline(always)]
     fn search<const N: usize>(&self, keys: &[i64; N], codes: &mut [u32; N]) {
         let mut found = [0; N];
-        for (at, &key) in found.iter_mut().zip(keys) {
-            *at = usize::from(self.lowest[self.bucket(key)]);
+        for (at, &bucket) in found.iter_mut().zip(&*codes) {
+            *at = usize::from(self.lowest[bucket as usize]);
         }
         let mut step = self.window / 2;
         while step > 0 {
@@ -86,6 +91,9 @@ impl Intervals {
     }
 
     pub fn encode(&self, keys: &[i64], codes: &mut [u32]) {
+        dispatch!(simd::level(), _ => for (code, &key) in codes.iter_mut().zip(keys) {
+            *code = self.bucket(key) as u32;
+        });
         let (key_groups, last_keys) = keys.as_chunks::<LANES>();
         let (code_groups, last_codes) = codes.as_chunks_mut::<LANES>();
         for (keys, codes) in key_groups.iter().zip(code_groups) {

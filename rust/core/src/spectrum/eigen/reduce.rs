@@ -3,7 +3,7 @@
 //! Rows are eliminated from the last up. Each step makes one pass over the lower triangle, which
 //! applies the previous reflection and multiplies by the next at once.
 
-use fearless_simd::{dispatch, f64x4, prelude::*};
+use fearless_simd::{dispatch, f64x4, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 use ndarray::{Array2, ArrayView2, Axis, s};
 
@@ -205,28 +205,36 @@ fn pass<S: Simd>(
         else {
             return;
         };
-        let ([v, w], u) = (pending[strip], next[strip]);
-        let mut sums = [f64x4::splat(simd, 0.0); 4];
-        let mut update = |block: &mut Block, [vs, ws]: &[Quad; 2], us: &Quad, i: usize| {
-            let row = load(ws).mul_add(-v[i], load(vs).mul_add(-w[i], load(&block.0[i])));
-            row.store_array(&mut block.0[i]);
-            sums[i] = row.mul_add(load(us), sums[i]);
-            row
+        // A vector holds two rows of a block.
+        let spread = |[a, b, c, d]: Quad| {
+            let splat = |value: f64| f64x4::splat(simd, value);
+            [splat(a).combine(splat(b)), splat(c).combine(splat(d))]
+        };
+        let twice = |quad: &Quad| load(quad).combine(load(quad));
+        let (v, w, u) = (spread(pending[strip][0]), spread(pending[strip][1]), spread(next[strip]));
+        let (v, w) = ([-v[0], -v[1]], [-w[0], -w[1]]);
+        let mut sums = [f64x8::splat(simd, 0.0); 2];
+        let mut update = |block: &mut Block, [vs, ws]: &[Quad; 2], us: &Quad, half: usize| {
+            let entries = &mut block.0.as_flattened_mut()[8 * half..][..8];
+            let rows = twice(vs).mul_add(w[half], f64x8::from_slice(simd, entries));
+            let rows = twice(ws).mul_add(v[half], rows);
+            rows.store_slice(entries);
+            sums[half] = rows.mul_add(twice(us), sums[half]);
+            rows
         };
         for (((block, pending), us), ys) in
             blocks.iter_mut().zip(pending).zip(next).zip(&mut *image)
         {
-            let mut column = load(ys);
-            for (i, &u) in u.iter().enumerate() {
-                column = update(block, pending, us, i).mul_add(u, column);
-            }
-            column.store_array(ys);
+            let upper = update(block, pending, us, 0) * u[0];
+            let (even, odd) = update(block, pending, us, 1).mul_add(u[1], upper).split();
+            (load(ys) + (even + odd)).store_array(ys);
         }
-        for i in 0..4 {
-            update(diagonal, &pending[strip], &u, i);
+        for half in 0..2 {
+            update(diagonal, &pending[strip], &next[strip], half);
         }
+        let ((first, second), (third, fourth)) = (sums[0].split(), sums[1].split());
         let fold = |a: f64x4<S>, b: f64x4<S>| a.unzip_low(b) + a.unzip_high(b);
-        let totals = fold(fold(sums[0], sums[1]), fold(sums[2], sums[3]));
+        let totals = fold(fold(first, second), fold(third, fourth));
         (load(&image[strip]) + totals).store_array(&mut image[strip]);
     }
 }
