@@ -1,5 +1,7 @@
 """HSIC and MMD against tiled torch, HSIC's gradient against autograd, and the median's cost."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -10,8 +12,8 @@ from baselines import hsic_torch
 SIZES = [(10_000, 8, 4), (4096, 64, 2)]
 
 
-def pair(n, dims):
-    x, noise = np.random.default_rng(0).normal(size=(2, n, dims))
+def pair(*shape):
+    x, noise = np.random.default_rng(0).normal(size=(2, *shape))
     return x, 0.6 * x + noise
 
 
@@ -79,14 +81,20 @@ def bench_gradient(race, n, dims, dtype):
     )
 
 
-@pytest.mark.parametrize(("n", "dims"), [(256, 8), (10_000, 1), (10_000, 8), (4096, 64)])
-def bench_median(race, n, dims):
-    x, y = pair(n, dims)
-    widths = ix.kernel.select_bandwidth(x), ix.kernel.select_bandwidth(y)
+SHAPES = [(256, 8), (10_000, 1), (10_000, 8), (4096, 64), (256, 32, 8), (256, 64, 8)]
+DATA = {"Gaussian": np.positive, "skewed": lambda x: np.exp(2 * x), "tied": np.round}
+
+
+@pytest.mark.parametrize("kind", DATA)
+@pytest.mark.parametrize("shape", SHAPES, ids=str)
+def bench_median(race, shape, kind):
+    (x, y), batched = map(DATA[kind], pair(*shape)), len(shape) == 3
+    widths = tuple(ix.kernel.select_bandwidth(each, batched=batched) for each in (x, y))
+    hsic = partial(ix.kernel.hsic, x, y, batched=batched)
     race(
-        f"HSIC with the median rule, {n:,} x {dims}",
-        lambda: ix.kernel.hsic(x, y),
-        {"infoxide, given the bandwidths": lambda: ix.kernel.hsic(x, y, bandwidth=widths)},
+        f"HSIC with the median rule, {' x '.join(map(str, shape))}, {kind}",
+        hsic,
+        {"infoxide, given the bandwidths": partial(hsic, bandwidth=widths)},
         target=0.5,
         atol=1e-12,
     )

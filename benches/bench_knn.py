@@ -172,10 +172,24 @@ AWKWARD = {
 }
 
 
-@pytest.mark.parametrize("d", [1, 2])
+@pytest.mark.parametrize(("d", "n"), [(1, 100_000), (2, 100_000), (1, 10_000_000)])
 @pytest.mark.parametrize("kind", AWKWARD)
-def bench_awkward_data(race, kind, d):
-    plain = pair(100_000, d)
+def bench_awkward_data(race, kind, d, n):
+    plain = pair(n, d)
     ours = partial(ix.mutual_info, *AWKWARD[kind](*plain), method="knn")
     gaussian = {"itself, on Gaussian data": partial(ix.mutual_info, *plain, method="knn")}
-    race(f"MI, {d} + {d}, n = 100,000, {kind}", ours, gaussian, target=0.5)
+    race(f"MI, {d} + {d}, n = {n:,}, {kind}", ours, gaussian, target=0.5)
+
+
+@pytest.mark.parametrize("n", [10_000, 100_000, 1_000_000, 10_000_000])
+def bench_growth(race, n):
+    """Ten times the rows may cost 13 times the time."""
+    ours, fewer = (partial(ix.mutual_info, *pair(rows, 1), method="knn") for rows in (n, n // 10))
+    race(f"MI, 1 + 1, n = {n:,}", ours, {"itself, on a tenth of the rows": fewer}, target=0.077)
+
+
+@pytest.mark.parametrize("rounding", ["", ".round(1)", ".clip(0)"])
+def bench_memory(alone, rounding):
+    setup = f"x, y = np.random.default_rng(0).normal(size=(2, 10**7)){rounding}"
+    work = f"MI, 1 + 1, n = 10,000,000{rounding}"
+    assert alone(work, setup, 'ix.mutual_info(x, y, method="knn")') < 1

@@ -1,8 +1,5 @@
 """Matrix-based mutual information against the same formula in torch, in float64."""
 
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 import torch
@@ -80,18 +77,8 @@ def bench_median_rule(race, shape, alpha):
     )
 
 
-# In a process of its own, so that the peak is this call's.
-LARGE = """
-import numpy as np, infoxide as ix
-x, noise = np.random.default_rng(0).normal(size=(2, 50_000, 8))
-ix.matrix.mutual_info(x, 0.8 * x + 0.6 * noise, alpha=1.01)
-print(next(line.split()[1] for line in open("/proc/self/status") if "VmHWM" in line))
-"""
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak memory from /proc")
-def bench_fifty_thousand_rows(benchmark):
-    printed = benchmark.pedantic(subprocess.check_output, ([sys.executable, "-c", LARGE],))
-    gigabytes = benchmark.extra_info["peak_gigabytes"] = int(printed) * 1024 / 1e9
-    print(f"matrix MI, 50,000 x 8: {benchmark.stats['min']:.0f} s, {gigabytes:.2f} GB")
+def bench_fifty_thousand_rows(alone):
+    setup = "x, noise = np.random.default_rng(0).normal(size=(2, 50_000, 8))"
+    call = "ix.matrix.mutual_info(x, 0.8 * x + 0.6 * noise, alpha=1.01)"
+    gigabytes = alone("matrix MI, 50,000 x 8", setup, call)
     assert gigabytes < 2

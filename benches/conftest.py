@@ -1,5 +1,7 @@
 """Races infoxide against its peers in one run, and prints the table of ratios."""
 
+import subprocess
+import sys
 import time
 import warnings
 
@@ -7,7 +9,17 @@ import numpy as np
 import pytest
 
 BUDGET = 1.0  # seconds of repeats for each contender
-ROWS = []
+ROWS, PEAKS = [], []
+ALONE = """
+import time, numpy as np, infoxide as ix
+def kilobytes(field):
+    return int(next(line.split()[1] for line in open("/proc/self/status") if field in line))
+{setup}
+open("/proc/self/clear_refs", "w").write("5")  # resets the peak
+before, start = kilobytes("VmRSS"), time.perf_counter()
+{call}
+print(time.perf_counter() - start, (kilobytes("VmHWM") - before) * 1024 / 1e9)
+"""
 
 
 def pytest_addoption(parser):
@@ -56,6 +68,24 @@ def race(benchmark, request):
     return run
 
 
+@pytest.fixture
+def alone(benchmark):
+    """`alone(work, setup, call)` runs code in a new process, and gives the call's peak in GB."""
+    if sys.platform != "linux":
+        pytest.skip("reads the peak memory from /proc")
+
+    def run(work, setup, call):
+        command = [sys.executable, "-c", ALONE.format(setup=setup, call=call)]
+        printed = benchmark.pedantic(subprocess.check_output, (command,))
+        seconds, gigabytes = map(float, printed.split())
+        PEAKS.append(
+            f"{work}: {show(seconds)} on a first call, {gigabytes:.2f} GB beyond its input"
+        )
+        return gigabytes
+
+    return run
+
+
 def show(seconds):
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
 
@@ -70,5 +100,11 @@ def pytest_terminal_summary(terminalreporter):
             peer = min(times, key=times.get)
             ratio = times[peer] / ours
             goal = "" if target is None else f"{target}x" + (" (missed)" if ratio < target else "")
-            cells[2:] = [peer, show(times[peer]), f"{ratio:.1f}x", goal]
+            cells[2:] = [
+                peer,
+                show(times[peer]),
+                f"{ratio:.1f}x" if ratio >= 1 else f"{ratio:.2g}x",
+                goal,
+            ]
         write(f"| {' | '.join(cells)} |")
+    write("\n".join(["", *PEAKS]))
