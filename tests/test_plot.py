@@ -68,6 +68,6 @@ def test_wrong_shapes_are_named():
 def test_the_demo_ranks_and_draws(tmp_path, monkeypatch, capsys):
     script = Path(__file__).parents[1] / "examples/rank_features.py"
     monkeypatch.chdir(tmp_path)
-    runpy.run_path(script)
+    runpy.run_path(script, run_name="__main__")
     assert capsys.readouterr().out.splitlines()[1].startswith("worst")
     assert plt.imread("figures/rank_features.png").std() > 0.1
