@@ -130,6 +130,12 @@ def test_pri_follows_units_and_offsets_and_is_not_thrown_by_an_outlier(rng):
     np.testing.assert_array_equal(PRI().fit_transform(np.ones((5, 2))), 1)
 
 
+def test_the_default_bandwidth_finds_modes_in_many_columns(rng):
+    centres = np.eye(2, 60).repeat(50, 0) * 30
+    modes = PRI(2).fit_transform(centres + rng.normal(size=centres.shape))
+    assert abs(modes - centres).max() < 1
+
+
 def test_usable_information_depends_on_the_predictor(rng):
     X = rng.choice([-1.0, 1.0], size=(600, 2))
     y = np.where(X.prod(1) > 0, "same", "differ")

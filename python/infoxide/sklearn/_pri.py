@@ -40,9 +40,10 @@ class PRI(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignor
         is twice ours has half this beta.
     n_points : int, optional
         Reduce the data to this many points, which start at random rows. The default moves all.
-    bandwidth : float or {"silverman", "median", "neighbors"}
+    bandwidth : float or {"auto", "silverman", "median", "neighbors"}
         The width of the kernel between two points, as in `infoxide.kernel`. It is one for all
-        columns, so give them a common scale first.
+        columns, so give them a common scale first. "auto" is the wider of "silverman" and
+        "neighbors": in many columns, Silverman's width reaches no other row, and nothing moves.
     tol : float
         Stop when the root mean square step is below this many bandwidths.
     max_iter : int
@@ -69,7 +70,7 @@ class PRI(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignor
         "n_points": [Interval(Integral, 1, None, closed="left"), None],
         "bandwidth": [
             Interval(Real, 0, None, closed="neither"),
-            StrOptions({"silverman", "median", "neighbors"}),
+            StrOptions({"auto", "silverman", "median", "neighbors"}),
         ],
         "tol": [Interval(Real, 0, None, closed="left")],
         "max_iter": [Interval(Integral, 1, None, closed="left")],
@@ -81,7 +82,7 @@ class PRI(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignor
         beta: float = 4.0,
         *,
         n_points: int | None = None,
-        bandwidth: float | str = "silverman",
+        bandwidth: float | str = "auto",
         tol: float = 2e-3,
         max_iter: int = 1000,
         random_state: Any = 0,
@@ -99,7 +100,9 @@ class PRI(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignor
         X = validate_data(self, X, dtype=np.float64, order="C")
         if (self.n_points or 0) > len(X):
             raise ValueError(f"n_points={self.n_points} must be at most n_samples={len(X)}")
-        self.bandwidth_ = float(bandwidths.choose(Call([], "auto"), self.bandwidth, X)) or 1.0
+        rules = ["silverman", "neighbors"] if self.bandwidth == "auto" else [self.bandwidth]
+        widths = [float(bandwidths.choose(Call([], "auto"), rule, X)) for rule in rules]
+        self.bandwidth_ = max(widths) or 1.0
         self._centre = np.median(X, axis=0)
         data = points = self._in_bandwidths(X)
         if self.n_points is not None:
