@@ -149,6 +149,15 @@ def test_a_model_that_gives_no_logits_has_no_bound(finish):
     assert row["label_info"] > 0
 
 
+def test_a_compiled_model_is_recorded_like_its_original():
+    model, (x, y) = perceptron().eval(), sample()
+    compiled = torch.compile(model, backend="eager")
+    with torch.no_grad():
+        compiled(x[:2]), compiled(x)
+    found, expected = (ix.nn.InformationPlane(m, model[1]).record(x, y) for m in (compiled, model))
+    assert found[ESTIMATES] == expected[ESTIMATES]
+
+
 def test_bad_layers_and_samples_are_named():
     model, (x, y) = perceptron(), sample()
     with pytest.raises(ValueError, match="named_modules"):

@@ -112,7 +112,8 @@ def information_bottleneck(
     )
     if not settled:
         warn([f"the iteration at beta={beta:g} had not settled; raise max_iter from {max_iter}"])
-    return replace(best, **{name: max(getattr(best, name), 0.0) / unit for name in _NUMBERS})
+    numbers: dict[str, Any] = {name: max(getattr(best, name), 0.0) / unit for name in _NUMBERS}
+    return replace(best, **numbers)
 
 
 def _iterate(

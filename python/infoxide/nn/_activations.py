@@ -1,5 +1,6 @@
 """Looks inside a model, and leaves it as it was."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -60,18 +61,17 @@ def device_of(model: nn.Module) -> torch.device | None:
 def evaluating(model: nn.Module) -> Iterator[None]:
     """Evaluation mode. Each submodule then gets back its mode, and a bottleneck its last pass."""
     states = [
-        (
-            vars(module),
-            {k: vars(module)[k] for k in ("training", "_last_pass") if k in vars(module)},
-        )
+        (module, name, getattr(module, name))
         for module in model.modules()
+        for name in ("training", "_last_pass")
+        if hasattr(module, name)
     ]
     try:
         model.eval()
         yield
     finally:
-        for attributes, saved in states:
-            attributes.update(saved)
+        for module, name, value in states:
+            setattr(module, name, value)
 
 
 @contextmanager
@@ -79,15 +79,17 @@ def undisturbed(model: nn.Module) -> Iterator[None]:
     """`evaluating`, with torch's random state put back afterwards."""
     device = device_of(model)
     others = [] if device is None or device.type == "cpu" else [device]
-    # Fused attention skips submodules and returns ragged tensors.
-    fused = torch.backends.mha.get_fastpath_enabled()
-    torch.backends.mha.set_fastpath_enabled(False)
-    try:
+    with ExitStack() as stack:
+        # Fused attention skips submodules and returns ragged tensors.
+        attention = torch.backends.mha
+        stack.callback(attention.set_fastpath_enabled, attention.get_fastpath_enabled())
+        attention.set_fastpath_enabled(False)
+        # Compiled code skips new hooks. The compiler is slow to import, so do not load it.
+        if "torch._dynamo" in sys.modules:
+            stack.enter_context(torch.compiler.set_stance("force_eager"))
         kind = others[0].type if others else "cuda"
         with evaluating(model), torch.random.fork_rng(others, device_type=kind):
             yield
-    finally:
-        torch.backends.mha.set_fastpath_enabled(fused)
 
 
 def _leading(output: Any) -> Any:
