@@ -190,6 +190,7 @@ def nulls(rng):
         "three common causes": (c + d + f + a, c + d + f + b, {"given": np.c_[c, d, f]}),
         "series": (s, t, {"null": "shift"}),
         "driven series": (v + s, np.tanh(2 * v) + t / 2, {"null": "shift", "given": v}),
+        "driven labels": (v + s > 0, v + t > 0, {"null": "shift", "given": v}),
     }
 
 

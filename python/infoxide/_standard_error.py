@@ -110,7 +110,7 @@ def standard_error(
     return _spread(estimates, parts)
 
 
-def _random_parts(n: int, parts: int, random: np.random.Generator) -> Iterator[NDArray[np.intp]]:
+def _random_parts(n: int, parts: int, random: "np.random.Generator") -> Iterator[NDArray[np.intp]]:
     for _ in range(_ESTIMATES // parts):
         yield from map(np.sort, np.array_split(random.permutation(n), parts))
 

@@ -24,7 +24,7 @@ from .._readings import Reader, varying
 from .._solve import Question
 from .kernels import hsic_statistic, matrix_statistic
 from .neighbors import neighbor_statistic
-from .nulls import Surroundings, shifts
+from .nulls import FEW_CLASSES, Surroundings, shifts
 from .resampling import Experiment, Floats, Null, Rows, Statistic, check_resamples
 from .serial import is_serial
 
@@ -103,8 +103,23 @@ def _arranged(
         moved, fixed = problem.variables[::order]
         # A column that is all trend has nothing left to share.
         if fixed := varying(surroundings.detrended(fixed)):
-            arranged.append(Dependence((surroundings.residual(moved, shift), fixed), problem.given))
+            given = problem.given + (_memory(moved, fixed, problem.given) if shift else ())
+            arranged.append(Dependence((surroundings.residual(moved, shift), fixed), given))
     return arranged
+
+
+def _memory(moved: Variable, fixed: Variable, given: Variable) -> Variable:
+    """The fixed variable's previous class, where a test by shifts must be given that too.
+
+    Two series of few values vary only where the given measurements leave them in doubt, and so in
+    the same spells, which a shift would part. Given its past, a series has no spells.
+    """
+    if all(c.is_labels for c in given) or any(c.classes > FEW_CLASSES for c in moved + fixed):
+        return ()
+    joint = joint_codes(fixed)
+    if joint.classes > FEW_CLASSES or not is_serial(fixed):
+        return ()
+    return (joint.take(np.arange(len(joint)) - 1),)
 
 
 def _answerable(

@@ -18,7 +18,7 @@ _SWAP_AMONG = 5
 #: The most neighbours among which a value is ranked, to find its residual.
 _RANK_AMONG = 64
 #: Labels with more classes than this would be blurred by ranking them among neighbours.
-_FEW_CLASSES = 8
+FEW_CLASSES = 8
 _QUERIES = 1 << 15
 
 
@@ -72,23 +72,30 @@ class Surroundings:
         random = self._options.generator("residual")
         values = normal_scores(self.detrended(variable))
         values += random.random(values.shape) / len(values)
-        rank = self._ranks_among_neighbors if self._measured else self._ranks_in_strata
-        places = rank(values, random.random(values.shape)).argsort(axis=0).argsort(axis=0)
+        noise = random.random(values.shape)
+        if self._measured:
+            shares = self._ranks_among_neighbors(values, noise, shift)
+        else:
+            shares = self._ranks_in_strata(values, noise)
+        places = shares.argsort(axis=0).argsort(axis=0)
         return tuple(
             column
-            if not shift and column.is_labels and column.classes > _FEW_CLASSES
+            if not shift and column.is_labels and column.classes > FEW_CLASSES
             else replace(column, values=column.values[column.ranks.order()[place]])
             for column, place in zip(variable, places.T, strict=True)
         )
 
-    def _ranks_among_neighbors(self, values: Floats, noise: Floats) -> Floats:
+    def _ranks_among_neighbors(self, values: Floats, noise: Floats, series: bool) -> Floats:
         n = len(values)
+        width = min(math.ceil(2 * math.sqrt(n)), _RANK_AMONG)
+        # In a series, the rows just before and after share a row's own noise, so they do not count.
+        too_near = width // 4 if series else 0
         shares = np.empty_like(values)
-        for rows, neighbors in self._neighbors(min(math.ceil(2 * math.sqrt(n)), _RANK_AMONG)):
-            others = (neighbors != np.arange(n)[rows, None]).sum(axis=1)
+        for rows, neighbors in self._neighbors(width):
+            others = abs(neighbors - np.arange(n)[rows, None]) > too_near
             for index, column in enumerate(values.T):
-                below = (column[neighbors] < column[rows, None]).sum(axis=1)
-                shares[rows, index] = (noise[rows, index] + below) / (others + 1)
+                below = ((column[neighbors] < column[rows, None]) & others).sum(axis=1)
+                shares[rows, index] = (noise[rows, index] + below) / (others.sum(axis=1) + 1)
         return shares
 
     def _ranks_in_strata(self, values: Floats, noise: Floats) -> Floats:
