@@ -1,6 +1,6 @@
 """Picks 8 of 200 columns, where each of 8 sources has 5 near-copies and the rest are noise.
 
-Ranking the columns one by one takes copies of the strongest sources. Conditioning takes one of each.
+Ranking the columns one by one takes copies of the strongest sources. Conditioning takes one each.
 """
 
 import argparse

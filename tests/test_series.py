@@ -166,3 +166,11 @@ def test_standard_errors_keep_containers_and_labels():
     found = error(pl.DataFrame(columns), pl.Series(y), given=z)
     assert found.rows() == list(zip(columns, plain, strict=True))
     assert 0 < ix.standard_error(ix.divergence, x, 1 + z[:900]) < 0.15
+
+
+def test_auto_chooses_once_among_many_columns():
+    pair = ix.datasets.gaussian_pair(1.0, dim=3).sample(400)
+    pinned = ix.standard_error(
+        ix.mutual_info, *pair, method=ix.select_method(ix.mutual_info, *pair)
+    )
+    assert ix.standard_error(ix.mutual_info, *pair) == pinned

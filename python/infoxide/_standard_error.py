@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from ._auto import Auto
 from ._inputs import (
     Labels,
     Seed,
@@ -17,6 +18,8 @@ from ._inputs import (
     read_options,
     read_paired,
 )
+from ._population import mutual_info, total_correlation
+from ._selection import select_method
 from ._series import lagged_mutual_info, transfer_entropy
 from ._significance.serial import is_serial
 
@@ -26,6 +29,8 @@ _ROWS_PER_PART = 50
 _FEWEST_ROWS = 10 * _FEWEST_PARTS
 #: The sample is divided again until about this many estimates are made.
 _ESTIMATES = 40
+#: From this many columns on, "auto" holds a contest among estimators.
+_WIDE = 4
 
 
 def standard_error(
@@ -50,7 +55,8 @@ def standard_error(
     rng : int, numpy.random.Generator or None
         Seeds the random split.
     **options
-        Passed to the estimator. ``given=`` is split along with the data.
+        Passed to the estimator. ``given=`` is split along with the data. Among many columns,
+        ``method="auto"`` chooses once, on all the rows.
 
     Returns
     -------
@@ -92,6 +98,15 @@ def standard_error(
             'the data are serially correlated; pass split="blocks" if they are time series, or '
             'split="random" if the rows are independent and merely sorted'
         )
+    if options.get("method", "auto") == "auto":
+        # One contest, on all the rows: each part's own would be slow, and might pick another winner.
+        if estimator in (mutual_info, total_correlation) and sum(map(len, variables)) >= _WIDE:
+            options.pop("method", None)
+            options["method"] = select_method(
+                estimator, *data, given=samples.get("given"), **options
+            )
+        elif estimator is transfer_entropy:
+            options["method"] = Auto().for_batches()
     parts = min(max(min(lengths) // _ROWS_PER_PART, _FEWEST_PARTS), _MOST_PARTS)
     subsamples = {
         n: _blocks(n, parts) if split == "blocks" else _random_parts(n, parts, random)
