@@ -19,7 +19,7 @@ def normal(*shape):
 def warmed(peer, *data):
     """The peer's call, once it has compiled its code and started its workers."""
     with warnings.catch_warnings(action="ignore"):
-        peer(*(each[:50] for each in data))
+        peer(*data)
     return partial(peer, *data)
 
 
