@@ -18,7 +18,7 @@ def timed(table, executor=None):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=20_000)
-    parser.add_argument("--columns", type=int, default=480)
+    parser.add_argument("--columns", type=int, default=640)
     size = parser.parse_args()
     rng = np.random.default_rng(1)
     table = rng.normal(size=(size.rows, size.columns)) + rng.normal(size=(size.rows, 1))
@@ -30,7 +30,7 @@ def main():
         LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
         Client(cluster) as client,
     ):
-        remote, found = timed(table, client.get_executor(pure=False))
+        remote, found = timed(table, client.get_executor())
     print(f"two Dask workers: {remote:.1f} s, {local / remote:.0%} of that speed")
     print(f"same bits: {np.array_equal(found, expected)}")
 

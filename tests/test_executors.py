@@ -82,7 +82,7 @@ def dask():
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
     cluster = LocalCluster(n_workers=2, threads_per_worker=1, **options)
     with cluster, Client(cluster, set_as_default=False) as client:
-        yield client.get_executor(pure=False)
+        yield client.get_executor()
 
 
 @pytest.mark.parametrize("kind", ["pool", "threads", "dask"])
@@ -157,7 +157,7 @@ class Scales(Executor):
     ("call", "columns"),
     [
         (partial(ix.mutual_info_scores, X, y), 2 + 1),
-        (partial(ix.mutual_info_matrix, X[:, :32]), 4 * 4),
+        (partial(ix.mutual_info_matrix, X[:, :32]), 4 + 4),
         (partial(ix.lagged_mutual_info, x, y, lags=range(200)), 2),
         (partial(ix.independence_test, x, y, n_resamples=3_000), 2 + 1),
     ],

@@ -157,14 +157,16 @@ def _pairs(columns: Variable, given: Variable) -> tuple[Questions, tuple[NDArray
     """The questions of a matrix's upper triangle, tile by tile, and their places in it."""
     _require_room(columns, bytes_per_entry=200)
     n = len(columns[0])
-    side = min(max(VALUES_PER_TASK // max(4 * n, 1), _NARROWEST_TILE), _WIDEST_TILE)
+    side = min(max(VALUES_PER_TASK // max(n, 1), _NARROWEST_TILE), _WIDEST_TILE)
     side = min(side, max(len(columns) // _FEWEST_TILES_ACROSS, 1))
     first, second = np.triu_indices(len(columns))
-    order = np.lexsort((second // side, first // side))
+    tiles = first // side * len(columns) + second // side
+    order = tiles.argsort(kind="stable")
     upper = first[order], second[order]
     held = np.fromiter(columns, object)
     keys = list(zip(held[upper[0]], held[upper[1]], strict=True))
-    return Questions(partial(_between, given), keys, len(keys), n, side**2), upper
+    sizes = np.unique(tiles, return_counts=True)[1].tolist()
+    return Questions(partial(_between, given), keys, len(keys), n, sizes), upper
 
 
 def _between(given: Variable, pair: tuple[Column, Column]) -> Question:

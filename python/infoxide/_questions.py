@@ -1,9 +1,9 @@
 """The many questions of a batch call, worked through in parts."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import islice, repeat, takewhile
 from typing import Any
 
 from ._estimators import Answer, Method, Unanswerable
@@ -26,32 +26,35 @@ class Questions:
     keys: Iterable[Any]
     count: int
     rows: int
-    #: The keys of one task, if it may hold more of them than it could hold columns.
-    per_task: int | None = None
+    #: The number of keys in each task, where runs of them share their columns.
+    tiles: Sequence[int] = ()
 
     def solve(
         self, method: Method, options: Options, executor: Executor = None
     ) -> list[Answer | Unanswerable]:
         size = min(max(_ROWS_PER_ROUND // max(self.rows, 1), 1), _MOST_PER_ROUND)
-        if executor is not None:
-            size = min(size, self.per_task or task_size(self.count, self.rows, _FEWEST_PER_TASK))
-        elif self.count <= size:
+        if executor is None and self.count <= size:
             return solve(map(self.pose, self.keys), method, options)
+        sizes: Iterable[int] = repeat(size)
+        if executor is not None:
+            sizes = self.tiles or repeat(
+                min(size, task_size(self.count, self.rows, _FEWEST_PER_TASK))
+            )
         work = partial(solve, method=method, options=options)
-        return self.map(work, size, executor, "mutual information")
+        return self.map(work, sizes, executor, "mutual information")
 
     def map(
         self,
         work: Callable[[Iterable[Question]], list[Result]],
-        size: int,
+        sizes: Iterable[int],
         executor: Executor,
         label: str,
     ) -> list[Result]:
-        """Apply `work` to `size` questions at a time, and join the results."""
+        """Apply `work` to runs of questions of these sizes, and join the results."""
         from ._progress import bar
 
         keys = iter(self.keys)
-        parts = iter(lambda: list(islice(keys, size)), [])
+        parts = takewhile(len, (list(islice(keys, size)) for size in sizes))
         results: list[Result] = []
         with bar(label, self.count) as progress:
             for found in run_tasks(partial(_posed, work, self.pose), parts, executor):

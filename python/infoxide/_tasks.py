@@ -10,6 +10,8 @@ from collections.abc import Callable, Generator, Iterable
 from contextlib import nullcontext
 from copy import deepcopy
 from dataclasses import dataclass, field
+from functools import partial
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 from . import _native
@@ -22,8 +24,8 @@ Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 #: The most tasks that are out at once, which bounds the data that a scheduler holds.
-_WINDOW = 256
-#: A task carries about this many values, which keeps it under Dask's warning at 10 MB.
+_WINDOW = 128
+#: A task carries about this many values, and a tile of a matrix this many for each side.
 VALUES_PER_TASK = 1 << 20
 #: However small the work, it is cut this finely, since a task's cost is unknown beforehand.
 _FEWEST_TASKS = 32
@@ -56,14 +58,17 @@ def run_tasks(
         return
     from concurrent.futures import BrokenExecutor, Future
 
-    pending: deque[tuple[Task, Future[Result]]] = deque()
+    pending: deque[tuple[Task, Future[SimpleNamespace]]] = deque()
     warned = False
 
-    def submit(task: Task) -> Future[Result]:
+    def submit(task: Task) -> Future[SimpleNamespace]:
         try:
-            return executor.submit(_Parcel(work, task))
+            with warnings.catch_warnings():
+                # Dask's advice is to scatter large data, but each task's data go to one worker.
+                warnings.filterwarnings("ignore", "Sending large graph")
+                return executor.submit(_Parcel(work, task))
         except BrokenExecutor as error:
-            refused: Future[Result] = Future()
+            refused: Future[SimpleNamespace] = Future()
             refused.set_exception(error)
             return refused
 
@@ -71,7 +76,7 @@ def run_tasks(
         nonlocal warned
         task, future = pending[0]
         try:
-            result = future.result()
+            result = future.result().result
         except BrokenExecutor:
             # Dask runs a dead worker's tasks again, but a process pool gives up for good.
             if not warned:
@@ -94,31 +99,34 @@ def run_tasks(
             future.cancel()
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Parcel:
     """A task that takes one core and shows no progress bar: the executor decides how many run."""
 
     work: Callable[[Any], Any]
     task: Any
     sender: int = field(default_factory=os.getpid)
+    token: bytes = field(default_factory=partial(os.urandom, 16))
+    travelled: bool = False
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Dask hands over arrays that point into its messages at any offset. Copies are aligned.
-        return _unpack, ((self.work, self.task, self.sender),)
+        return _Parcel, (self.work, self.task, self.sender, self.token, True)
 
-    def __call__(self) -> Any:
+    def __dask_tokenize__(self) -> bytes:
+        """Spares Dask from hashing the data."""
+        return self.token
+
+    def __call__(self) -> SimpleNamespace:
         from threadpoolctl import threadpool_limits
 
         from ._progress import hidden
 
+        # Dask hands over arrays that point into its messages at any offset. Copies are aligned.
+        work, task = deepcopy((self.work, self.task)) if self.travelled else (self.work, self.task)
         before = _native.confine_to_thread(True)
         try:
             # The limit on BLAS and OpenMP holds for a whole process, so spare the sender's.
             with hidden(), nullcontext() if os.getpid() == self.sender else threadpool_limits(1):
-                return self.work(self.task)
+                return SimpleNamespace(result=work(task))  # Dask would send a list item by item
         finally:
             _native.confine_to_thread(before)
-
-
-def _unpack(contents: tuple[Any, ...]) -> _Parcel:
-    return _Parcel(*deepcopy(contents))

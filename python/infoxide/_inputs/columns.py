@@ -46,7 +46,8 @@ class Column:
         return len(self.values)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Column, (self.name, self.values, self.kind, self.missing, self.time_unit)
+        values = np.ascontiguousarray(self.values)  # which pickles with no further copy
+        return Column, (self.name, values, self.kind, self.missing, self.time_unit)
 
     def __post_init__(self) -> None:
         self.is_labels = self.kind is Kind.LABELS

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
-from itertools import compress
+from itertools import compress, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,7 +66,7 @@ def pvalues(
     count = int(wanted.sum())
     chosen = replace(questions, keys=compress(questions.keys, wanted), count=count)
     size = 1 if executor is None else task_size(count, _COST * questions.rows)
-    outcomes = chosen.map(partial(_test_each, plan), size, executor, "tests")
+    outcomes = chosen.map(partial(_test_each, plan), repeat(size), executor, "tests")
     warn(f"reporting NaN as a p-value: {each}" for each in outcomes if isinstance(each, ValueError))
     plain, adjusted = np.full((2, len(wanted)), np.nan)
     plain[wanted] = [np.nan if isinstance(each, ValueError) else each for each in outcomes]
