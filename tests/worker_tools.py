@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,4 +28,5 @@ class Fatal(ix.KNN):
 
 
 def thread_counts(_):
-    return {_native.num_threads(), *(library["num_threads"] for library in threadpool_info())}
+    counts = {_native.num_threads(), *(library["num_threads"] for library in threadpool_info())}
+    return counts | ({torch.get_num_threads()} if (torch := sys.modules.get("torch")) else set())

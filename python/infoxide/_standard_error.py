@@ -99,7 +99,7 @@ def standard_error(
             'split="random" if the rows are independent and merely sorted'
         )
     if options.get("method", "auto") == "auto":
-        # One contest, on all the rows: each part's own would be slow, and might pick another winner.
+        # One contest, on all the rows: each part's own would be slow, and might end otherwise.
         if estimator in (mutual_info, total_correlation) and sum(map(len, variables)) >= _WIDE:
             options.pop("method", None)
             options["method"] = select_method(

@@ -4,10 +4,11 @@ A task's result never depends on where it runs, or on how many threads it has.
 """
 
 import os
+import sys
 import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
-from contextlib import nullcontext
+from contextlib import ExitStack
 from copy import deepcopy
 from dataclasses import dataclass, field
 from functools import partial
@@ -123,10 +124,12 @@ class _Parcel:
 
         # Dask hands over arrays that point into its messages at any offset. Copies are aligned.
         work, task = deepcopy((self.work, self.task)) if self.travelled else (self.work, self.task)
-        before = _native.confine_to_thread(True)
-        try:
-            # The limit on BLAS and OpenMP holds for a whole process, so spare the sender's.
-            with hidden(), nullcontext() if os.getpid() == self.sender else threadpool_limits(1):
-                return SimpleNamespace(result=work(task))  # Dask would send a list item by item
-        finally:
-            _native.confine_to_thread(before)
+        with ExitStack() as limits:
+            limits.enter_context(hidden())
+            limits.callback(_native.confine_to_thread, _native.confine_to_thread(True))
+            if os.getpid() != self.sender:  # these hold for a whole process, so spare the sender's
+                if torch := sys.modules.get("torch"):
+                    limits.callback(torch.set_num_threads, torch.get_num_threads())
+                    torch.set_num_threads(1)
+                limits.enter_context(threadpool_limits(1))
+            return SimpleNamespace(result=work(task))  # Dask would send a list item by item
