@@ -188,7 +188,7 @@ def bench_growth(race, n):
     race(f"MI, 1 + 1, n = {n:,}", ours, {"itself, on a tenth of the rows": fewer}, target=0.077)
 
 
-@pytest.mark.parametrize("rounding", ["", ".round(1)", ".clip(0)"])
+@pytest.mark.parametrize("rounding", ["", ".round(1)", ".clip(0)", ".clip(2)"])
 def bench_memory(alone, rounding):
     setup = f"x, y = np.random.default_rng(0).normal(size=(2, 10**7)){rounding}"
     work = f"MI, 1 + 1, n = 10,000,000{rounding}"

@@ -30,20 +30,21 @@ impl Axis {
 
     /// The axis of each class, whose rows are numbered as in [`Classes::rows`].
     pub fn split(&self, classes: &Classes) -> Vec<Axis> {
-        let n = self.len();
-        let (mut values, mut order) = (vec![0.0; n], vec![0; n]);
-        let mut next = classes.starts.clone();
-        for (&row, &value) in self.order.iter().zip(self.line.values()) {
-            let (class, local) = classes.members[row as usize];
-            let at = &mut next[class as usize];
-            (values[*at], order[*at]) = (value, local);
-            *at += 1;
+        let sizes = classes.starts.windows(2).map(|ends| ends[1] - ends[0]);
+        let mut parts: Vec<_> =
+            sizes.map(|size| (Vec::with_capacity(size), Vec::with_capacity(size))).collect();
+        // Apart from the writes, so that the cache misses overlap.
+        let mut members = Vec::with_capacity(256);
+        for (rows, values) in self.order.chunks(256).zip(self.line.values().chunks(256)) {
+            members.extend(rows.iter().map(|&row| classes.members[row as usize]));
+            for ((class, local), &value) in members.drain(..).zip(values) {
+                let (values, order) = &mut parts[class as usize];
+                values.push(value);
+                order.push(local);
+            }
         }
-        let part = |ends: &[usize]| {
-            let line = Line::new(values[ends[0]..ends[1]].to_vec());
-            Axis::new(Arc::new(line), Arc::new(order[ends[0]..ends[1]].to_vec()))
-        };
-        classes.starts.windows(2).map(part).collect()
+        let axis = |(values, order)| Axis::new(Arc::new(Line::new(values)), Arc::new(order));
+        parts.into_iter().map(axis).collect()
     }
 }
 

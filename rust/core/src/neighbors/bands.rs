@@ -81,6 +81,7 @@ pub fn radii(job: &Job, axes: [&Axis; 2], k: usize) -> Result<Option<Vec<f64>>> 
             }
         }
     }
+    drop(parts);
     let mut radii = vec![0.0; n];
     for (patch, found) in found.into_iter().enumerate() {
         classes.rows(patch).iter().zip(found).for_each(|(&row, r)| radii[row as usize] = r);
