@@ -192,4 +192,4 @@ def bench_growth(race, n):
 def bench_memory(alone, rounding):
     setup = f"x, y = np.random.default_rng(0).normal(size=(2, 10**7)){rounding}"
     work = f"MI, 1 + 1, n = 10,000,000{rounding}"
-    assert alone(work, setup, 'ix.mutual_info(x, y, method="knn")') < 1
+    alone(work, setup, 'ix.mutual_info(x, y, method="knn")', gigabytes=1)

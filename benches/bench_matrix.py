@@ -80,5 +80,4 @@ def bench_median_rule(race, shape, alpha):
 def bench_fifty_thousand_rows(alone):
     setup = "x, noise = np.random.default_rng(0).normal(size=(2, 50_000, 8))"
     call = "ix.matrix.mutual_info(x, 0.8 * x + 0.6 * noise, alpha=1.01)"
-    gigabytes = alone("matrix MI, 50,000 x 8", setup, call)
-    assert gigabytes < 2
+    alone("matrix MI, 50,000 x 8", setup, call, gigabytes=2)

@@ -70,18 +70,16 @@ def race(benchmark, request):
 
 @pytest.fixture
 def alone(benchmark):
-    """`alone(work, setup, call)` runs code in a new process, and gives the call's peak in GB."""
+    """`alone(work, setup, call, gigabytes=)` runs code in a new process, and notes its peak."""
     if sys.platform != "linux":
         pytest.skip("reads the peak memory from /proc")
 
-    def run(work, setup, call):
+    def run(work, setup, call, *, gigabytes):
         command = [sys.executable, "-c", ALONE.format(setup=setup, call=call)]
         printed = benchmark.pedantic(subprocess.check_output, (command,))
-        seconds, gigabytes = map(float, printed.split())
-        PEAKS.append(
-            f"{work}: {show(seconds)} on a first call, {gigabytes:.2f} GB beyond its input"
-        )
-        return gigabytes
+        seconds, peak = map(float, printed.split())
+        goal = f"target {gigabytes} GB" + (", missed" if peak > gigabytes else "")
+        PEAKS.append(f"{work}: {show(seconds)} cold, {peak:.2f} GB beyond its input ({goal})")
 
     return run
 

@@ -298,11 +298,12 @@ def cells(call, size):
         peer_times = dict.fromkeys(CONTAINERS, best_time(call.peer, arrays))
         if call.in_single:
             peer_times["tensor"] = best_time(call.peer, list(map(single, arrays)))
-        time.sleep(BUDGET)  # let the peer's threads stop spinning
         for container, pack in CONTAINERS.items():
             packed = list(map(pack, arrays))
+            if container in ("float64", "tensor"):
+                time.sleep(0.12)  # let the threads of the peer, or of NumPy, stop spinning
             theirs = peer_times[container] + best_time(unpack_all, packed, BUDGET / 10)
-            seconds = best_time(call.ours, packed)
+            seconds = min(best_time(call.ours, packed, BUDGET / 2) for _ in range(2))
             yield Cell(theirs / seconds, seconds, kind, container)
 
 

@@ -101,13 +101,13 @@ class _Moments(NamedTuple):
         cls, call: Call, variables: list[Variable], width: Array, rows: Array, centres: Array
     ) -> "_Moments":
         rows, centres = call.array(rows), call.array(centres)
-        height = _STRIP if call.native else len(rows)
+        height = len(rows) if call.tensors else _STRIP
         total = None
         for start in range(0, len(rows), height):
             strip = rows[start : start + height]
             first, second = (_block(call, each, width, strip, centres) for each in variables)
             products = (kernel.swapaxes(-2, -1) @ kernel for kernel in (first, second))
-            part = cls(len(strip), call.xp.einsum("...ij,...ij->...j", first, second), *products)
+            part = cls(len(strip), (first * second).sum(-2), *products)
             total = cls(*map(operator.add, total, part)) if total else part
         assert total is not None
         return total
