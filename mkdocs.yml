@@ -57,6 +57,9 @@ nav:
       - neural.md
       - corrector.md
       - losses.md
+      - learning.md
+      - learning-results.md
+      - survey-map.md
   - Reference:
       - performance.md
       - limits.md

@@ -2,6 +2,10 @@
 
 import math
 import warnings
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from threading import Thread
 from typing import Any
 
 import numpy as np
@@ -14,6 +18,7 @@ from ._memory import require_bytes
 
 _MAX_PAIRS = 100_000_000
 _BYTES_PER_PAIR = 56  # the solver ends the process if it cannot get them
+_QUICK_PAIRS = 1_000_000  # solved in a fraction of a second
 _MAX_PIVOTS = 2**31 - 1
 _OPTIMAL = 1  # POT's result code
 
@@ -104,7 +109,8 @@ def _plan(x: Array, y: Array, p: float) -> tuple[Array, Array, Array]:
     lengths = _relative_distances(x, y)
     while True:
         with warnings.catch_warnings(action="ignore"):
-            plan, log = ot.emd(supply, demand, lengths**p, numItermax=_MAX_PIVOTS, log=True)
+            solve = partial(ot.emd, supply, demand, lengths**p, numItermax=_MAX_PIVOTS, log=True)
+            plan, log = _interruptibly(solve) if lengths.size > _QUICK_PAIRS else solve()
         if log["result_code"] != _OPTIMAL:
             raise RuntimeError(f"the transport solver found no optimum: {log['warning']}")
         sources, targets = plan.nonzero()
@@ -128,6 +134,24 @@ def _plan_on_line(sources: Array, targets: Array, total: int) -> tuple[Array, Ar
     masses = np.diff(starts, append=total)
     starts = starts[masses > 0]
     return sources[starts // supply], targets[starts // demand], masses[masses > 0] / total
+
+
+def _interruptibly(solve: Callable[[], Any]) -> Any:
+    """The solver ignores Ctrl-C. On a thread of its own, it is left to finish and be discarded."""
+    outcome: Future[Any] = Future()
+
+    def work() -> None:
+        try:
+            outcome.set_result(solve())
+        except Exception as error:
+            outcome.set_exception(error)
+
+    # A daemon, unlike an executor's thread, does not hold up the interpreter's exit.
+    worker = Thread(target=work, daemon=True)
+    worker.start()
+    while worker.is_alive():
+        worker.join(0.1)  # on Windows, an endless wait would ignore Ctrl-C too
+    return outcome.result()
 
 
 def _relative_distances(x: Array, y: Array) -> Array:
