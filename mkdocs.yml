@@ -48,7 +48,11 @@ nav:
       - auto.md
       - neighbours.md
       - edge.md
+      - significance.md
+      - time-series.md
+      - feature-selection.md
       - scikit-learn.md
+      - clusters.md
       - datasets.md
   - Train:
       - training.md
