@@ -29,11 +29,14 @@ docs: $(VENV)/docs
 bench: $(VENV)/bench build
 	$(BIN)/pytest benches $(ARGS)
 
-# Saves this run, and fails where it is a quarter slower than the last saved one.
-COMPARE := --benchmark-compare --benchmark-compare-fail=min:25%
+# Fails where this run is a quarter slower than the saved one. If it passes, it is saved instead.
+SAVED := .benchmarks/saved.json
+COMPARE := --benchmark-compare=$(SAVED) --benchmark-compare-fail=min:25%
 bench-compare: $(VENV)/bench build
-	$(BIN)/pytest benches --no-peers --benchmark-autosave \
-		$(if $(wildcard .benchmarks/*/*.json),$(COMPARE)) $(ARGS)
+	mkdir -p .benchmarks
+	$(BIN)/pytest benches --no-peers --benchmark-json=$(SAVED).new \
+		$(if $(wildcard $(SAVED)),$(COMPARE)) $(ARGS)
+	mv $(SAVED).new $(SAVED)
 
 # The searches, cell counts and products against brute force, on more cases, at each SIMD level.
 FUZZ_SCALE ?= 20
