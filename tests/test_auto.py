@@ -159,3 +159,39 @@ def test_select_method_names_what_it_takes():
         ix.select_method(ix.mutual_info_matrix, X)
     with pytest.raises(TypeError, match="takes no method="):
         ix.select_method(ix.entropy, X, method="knn")
+
+
+CAUSE = X[:1000, :3]
+TIGHT_CAUSES = {
+    "wave": (CAUSE[:, 0], np.sin(3 * CAUSE[:, 0])),
+    "square": (CAUSE[:, 0], CAUSE[:, 0] ** 2),
+    "product": (CAUSE, CAUSE[:, 0] * CAUSE[:, 1]),
+    "skewed sum": (np.exp(CAUSE / 2), np.exp(CAUSE / 2).sum(axis=1)),
+}
+
+
+@pytest.mark.parametrize(("case", "link"), [*((case, 0) for case in TIGHT_CAUSES), ("wave", 0.7)])
+def test_a_tight_common_cause_is_no_link(case, link):
+    given, effect = TIGHT_CAUSES[case]
+    own, other = NOISE[:1000, 0], OTHER[:1000, 0]
+    first, second = effect + own / 100, effect + (link * own + (1 - link**2) ** 0.5 * other) / 100
+    truth = -np.log(1 - link**2) / 2
+    assert ix.mutual_info(first, second, given=given) == pytest.approx(truth, abs=0.1)
+
+
+def test_given_classes_held_as_floats_are_no_link():
+    group = np.arange(1000) % 30
+    first, second = 3 * X[group, :1] + np.array([NOISE, OTHER])[:, :1000, :2] / 10
+    assert ix.mutual_info(first, second, given=group * 1.0) == pytest.approx(0, abs=0.08)
+
+
+def test_a_far_cluster_is_worth_only_its_label():
+    shift = 1e4 * BITS[:1000, :1]
+    value = ix.mutual_info(NOISE[:1000, :4] + shift, OTHER[:1000, :4] + shift)
+    assert value == pytest.approx(np.log(2), abs=0.1)
+
+
+def test_warnings_name_a_table_once():
+    with pytest.warns(ix.EstimateWarning) as caught:
+        ix.total_correlation(BITS[:200])
+    assert not any("x and x" in str(warning.message) for warning in caught)

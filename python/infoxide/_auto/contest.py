@@ -6,6 +6,7 @@ from winning by its noise alone.
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -34,6 +35,8 @@ from .linear import Fit, normal_fit, strength
 #: With fewer columns than this, neighbours need no second opinion on a moderate link.
 WIDE = 4
 _MODERATE = 0.7
+#: A link of this many nats is no artefact of an estimator.
+_FIRM = 1.0
 #: From this many nats a linear link is worth taking out first.
 _STRONG = 2.5
 #: Neighbours are accurate on a scalar pair until this many nats below the log of the rows.
@@ -134,7 +137,8 @@ class Contest:
             entries += self._fitted(problem, trains)
         if not trains:
             entries += [_Entry(self.knn, near)] if near else []
-        elif not any(repeated_row_warnings([columns])):  # neighbours would find the copies
+        elif not (any(repeated_row_warnings([columns])) or self._is_confounded(problem)):
+            # Neighbours would take copied rows, or a tight common cause, for a link.
             entries += self._nearby(problem, near, within_reach=not caution)
         method, answer, handicap = max(entries, key=lambda e: e.answer.value - e.handicap)
         if trains and problem.rows >= _ROWS_PER_COLUMN * problem.width:
@@ -147,6 +151,8 @@ class Contest:
         if (width := problem.width) >= WIDE or _are_labels(problem):
             return False
         trains = width > 2 and self._trains(problem)
+        if trains and value > _SOME and self._is_confounded(problem):
+            return False
         if value < (_MODERATE if trains else _STRONG) or self.options.alpha != 1:
             return True
         if any(column.is_labels for column in problem.columns()):
@@ -169,18 +175,31 @@ class Contest:
         nats, marginals = strength(problem, self.options)
         residual = Residual(marginals, self.effort or 1.0)
         strong, handicap = nats > _STRONG, 2 * problem.rows**-0.5
+        regressed = None
         if strong and residual.is_accurate(problem):
-            [answer] = residual.attempt([problem], self.options)
-            if isinstance(answer, Answer):
-                yield _Entry(residual, answer, handicap)
-                return
-        if trains:
-            learned = (critic := Critic(self.effort)).answer(problem, self.options)
-            yield _Entry(critic, learned)
-            if strong and is_near_ceiling(learned.value, problem.rows, headroom=3):
-                [answer] = residual.attempt([problem], self.options)
-                if isinstance(answer, Answer):
-                    yield _Entry(residual, answer, 0.5)
+            with suppress(Unanswerable):
+                regressed, is_floor = residual.weigh(problem, self.options)
+                if is_floor or not trains:
+                    yield _Entry(residual, regressed, handicap)
+                    return
+        if not trains:
+            return
+        learned = (critic := Critic(self.effort)).answer(problem, self.options)
+        yield _Entry(critic, learned)
+        # The regression may read high here, so the critic must confirm that the link is strong.
+        confirmed = is_near_ceiling(learned.value, problem.rows, headroom=3)
+        if strong and learned.value > _FIRM and (confirmed or problem.given):
+            with suppress(Unanswerable):
+                yield _Entry(residual, regressed or residual.answer(problem, self.options), 0.5)
+
+    def _is_confounded(self, problem: Dependence) -> bool:
+        """Whether what is given ties two variables more tightly than neighbours can resolve."""
+        if not (measured := sum(not column.is_labels for column in problem.given)):
+            return False
+        limit = max(_FIRM, (math.log(problem.rows) - _HEADROOM) / (1 + measured))
+        ties = [Dependence((variable, problem.given)) for variable in problem.variables]
+        answers = self.knn.attempt(ties, self.options)
+        return sum(isinstance(each, Answer) and each.value > limit for each in answers) > 1
 
     def _nearby(
         self, problem: Dependence, near: Answer | None, within_reach: bool

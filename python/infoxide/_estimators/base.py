@@ -36,6 +36,8 @@ class Dependence:
 
     def __str__(self) -> str:
         names = [describe(variable) for variable in self.variables]
+        if len(set(names)) == 1:  # parts of one table
+            return names[0]
         return " and ".join(names) if len(names) == 2 else f"{names[0]} to {names[-1]}"
 
 

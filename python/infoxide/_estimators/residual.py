@@ -23,6 +23,8 @@ _NARROW = 4
 #: A residual with less than this share of the variance may be float32's round-off.
 _EXACT = 1e-11
 _MOST_WIDE_ROWS = 10_000
+#: Where this many nats of structure are found beyond a normal fit, more may have been missed.
+_BENT = 0.5
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,15 @@ class Residual(OneByOne):
     def estimate(self, problem: Dependence, options: Options) -> Answer:
         if len(problem.variables) > 2:
             return Chain(self).estimate(problem, options)
+        return self.weigh(problem, options)[0]
+
+    def weigh(self, problem: Dependence, options: Options) -> tuple[Answer, bool]:
+        """The estimate for two variables, and whether it can only be low.
+
+        Structure that is missed in h(y | given), such as thin clusters or a bent link to what is
+        given, is credited to x if x reveals it.
+        """
+        self.check(problem, options)
         variables, [given] = in_order(problem.variables), in_order([problem.given])
         y, x = sorted(variables, key=lambda v: not (_is_continuous(v) and self._is_easy(v)))
         y, x = (y, x) if _is_continuous(y) else (x, y)
@@ -85,20 +96,20 @@ class Residual(OneByOne):
         rows = self._rows(tuple(_unrounded(column, random) for column in y))
         whitener = moments.whitener(moments.products(rows))
 
-        def entropy(known: Variable) -> Answer:
+        def entropy(known: Variable) -> tuple[Answer, float]:
             even = self.marginals == "auto" and all(2 * c.ranks.levels < len(c) for c in known)
             white = whitener @ (_scattered(rows, options) if even else rows)
             return self._entropy(white, y, known, options)
 
-        before, after = entropy(given), entropy(x + given)
+        (before, bend), (after, _) = entropy(given), entropy(x + given)
         if math.isinf(before.value):
             raise Unanswerable(f"what is given determines some of {describe(y)}; drop that part")
         if math.isinf(after.value):
-            return Answer(-math.log(_EXACT) / 2, (at_ceiling(problem),))
+            return Answer(-math.log(_EXACT) / 2, (at_ceiling(problem),)), bend < _BENT
         doubts = before.warnings + after.warnings
         if not self._is_easy(y):
             doubts += (f"the estimate for {problem} is rough: neither is narrow, or looks normal",)
-        return Answer(before.value - after.value, doubts)
+        return Answer(before.value - after.value, doubts), bend < _BENT
 
     def _rows(self, variable: Variable) -> Floats:
         measured = tuple(column for column in variable if not column.is_labels)
@@ -109,24 +120,27 @@ class Residual(OneByOne):
             parts.append(moments.standardized(measured)[0] if raw else moments.scored(measured))
         return np.vstack(parts)
 
-    def _entropy(self, rows: Floats, y: Variable, known: Variable, options: Options) -> Answer:
-        """h(rows | known), less a constant."""
+    def _entropy(
+        self, rows: Floats, y: Variable, known: Variable, options: Options
+    ) -> tuple[Answer, float]:
+        """h(rows | known) less a constant, and the nats of it that were hard to find."""
         rank = 0
         if known:
             rows, rank = moments.residuals(rows, self._rows(known))
         scatter, (dims, count) = moments.products(rows), rows.shape
         variances = np.linalg.eigvalsh(scatter)
         if variances[0] <= _EXACT:
-            return Answer(-math.inf)
+            return Answer(-math.inf), 0.0
         excess = moments.log_determinant_excess(dims, count - 1 - rank)
         # Whitened in order, so that columns which the regression left alone stay as they were.
         white = np.linalg.solve(np.linalg.cholesky(scatter), rows)
-        value = (np.log(variances).sum() - excess) / 2 - _negentropy(white, y, options)
+        shape = _negentropy(white, y, options)
+        value, hard = (np.log(variances).sum() - excess) / 2 - shape, shape * (dims > 1)
         if not known:
-            return Answer(value)
+            return Answer(value), hard
         rest = Dependence((_columns(white, y), known))
         shared = (_KNN if rest.width < _NARROW else Critic(self.effort)).answer(rest, options)
-        return Answer(value - shared.value, shared.warnings)
+        return Answer(value - shared.value, shared.warnings), hard + shared.value
 
 
 def _is_continuous(variable: Variable) -> bool:

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ... import _native
 from ..._inputs import Options, Unanswerable, joint_codes
-from ..base import Answer, Dependence, OneByOne
+from ..base import Answer, Dependence, OneByOne, describe
 from ..chain import Chain
 from ..content import in_order
 from ..repeats import repeated_row_warnings
@@ -21,6 +21,8 @@ FEWEST_ROWS = 40
 _STEPS = 20
 #: Rows are matched within a fold, which is a quarter of them, in blocks of at most this many.
 _BLOCK = 2560
+#: Of a link to what is given with this many nats, the critic may miss a good part.
+_TIGHT = 1.0
 
 
 def check_effort(effort: float) -> None:
@@ -40,7 +42,7 @@ class Critic(OneByOne):
     It suits nonlinear dependence among many columns, measurements and labels alike. Each quarter of
     the rows is scored by a network trained on the rest, so independent data read 0. Where it errs,
     it reads low, and it cannot read much above log(n) - 3 or 6 nats. Conditional MI is the
-    difference of two such estimates, and total correlation a `Chain` of them.
+    difference of two such estimates, which may err either way. Total correlation is a `Chain`.
 
     Parameters
     ----------
@@ -76,9 +78,9 @@ class Critic(OneByOne):
         if len(problem.variables) > 2:
             return Chain(self).estimate(problem, options)
         (x, y), [given] = in_order(problem.variables), in_order([problem.given])
-        [repeats] = repeated_row_warnings([x + y + given])
+        [doubts] = repeated_row_warnings([x + y + given])
         order = options.generator("critic").permutation(problem.rows)
-        if repeats:  # a copy in another fold would give its row away
+        if doubts:  # a copy in another fold would give its row away
             order = np.argsort(order[joint_codes(x + y + given).codes], kind="stable")
 
         def fit(first: NDArray[np.float32], second: NDArray[np.float32]) -> tuple[float, float]:
@@ -87,10 +89,16 @@ class Critic(OneByOne):
             return _combine(_native.cross_fit(first[order], second[order], steps, options.seed))
 
         if given:
-            known = encoded(given)
-            lone = inputs(beyond(x, known))
-            score, excess = fit(lone, inputs(beyond(y, known), known))
+            known = encoded(given, is_given=True)
+            lone = inputs(beyond(x, given, known))
+            score, excess = fit(lone, inputs(beyond(y, given, known), known))
             value = score - fit(lone, inputs(known))[0]
+            if value > 0.1 and score - value > _TIGHT:
+                doubts += (
+                    f"{describe(given)} has a tight and intricate effect on {describe(x)}. What "
+                    f"the critic misses of it passes for a link, so the estimate for {problem} may "
+                    "be too high",
+                )
         else:
             score, excess = fit(inputs(encoded(x)), inputs(encoded(y)))
             value = score
@@ -99,9 +107,9 @@ class Critic(OneByOne):
         elif score > 0.1 and excess > 0.15 + score / 20:
             doubt = f"rests on too few rows ({problem.rows:,}) for what the critic has to learn"
         else:
-            return Answer(value, repeats)
+            return Answer(value, doubts)
         warning = f"the estimate for {problem} {doubt}, and the true value may be far higher"
-        return Answer(value, (*repeats, warning))
+        return Answer(value, (*doubts, warning))
 
 
 def _combine(folds: list[list[float]]) -> tuple[float, float]:
