@@ -157,7 +157,7 @@ def leaks(call, quick):
     before = after(repeats // 2 if quick else 500)
     objects, size = after(repeats) - before
     print(f"{objects:4} objects and {size / 1e6:4.1f} MB after {repeats:,} calls: {call}")
-    return int(objects >= repeats or size > 8e6)
+    return int(objects >= repeats or size > 40e6)  # the allocator holds huge pages for a second
 
 
 if __name__ == "__main__":

@@ -112,8 +112,7 @@ def test_ctrl_c_stops_a_long_call_and_leaves_the_library_usable(call):
 @posix
 def test_ctrl_c_does_not_wait_for_the_transport_solver():
     code = """
-        import sys
-        sys.modules["torch"] = None  # POT would take seconds to import it
+        os.environ["POT_BACKEND_DISABLE_PYTORCH"] = "1"  # it takes seconds to import
         import ot
 
         def endless(*_, **__):
