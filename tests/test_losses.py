@@ -181,13 +181,50 @@ def test_cauchy_schwarz_weights_classes_as_cross_entropy_does():
     assert list(loss.state_dict()) == ["weight"]
 
 
+@pytest.mark.parametrize(("n", "outputs"), [(33, 1), (300, 1), (200, 8)])
+@pytest.mark.parametrize("outlier", [0.0, 1.2345e15])
+def test_error_entropy_in_one_pass_is_accurate_beside_tied_outliers(n, outputs, outlier):
+    input, target = torch.randn(n, outputs, requires_grad=True), 1e3 + torch.randn(n, outputs)
+    target[:7] += outlier
+
+    def derivatives(backend):
+        loss = -3 * fn.error_entropy_loss(input, target, bandwidth=2.0, backend=backend)
+        return loss, torch.autograd.grad(loss, input)
+
+    torch.testing.assert_close(derivatives("native"), derivatives("torch"), rtol=1e-4, atol=1e-7)
+
+
 def test_clustering_in_blocks(monkeypatch):
     inputs = [torch.randn(11, k, dtype=torch.float64, requires_grad=True) for k in (3, 2)]
-    loss = nn.ClusteringLoss(bandwidth=1.0)
+    loss = nn.ClusteringLoss(bandwidth=1.0, backend="torch")
     whole = loss(*inputs)
     monkeypatch.setattr(_clustering, "_BLOCK", 4)
     torch.testing.assert_close(loss(*inputs), whole)
     assert torch.autograd.gradcheck(loss, inputs, fast_mode=True)
+
+
+@pytest.mark.parametrize(("n", "dims", "clusters"), [(7, 1, 2), (70, 9, 3), (300, 40, 5)])
+@pytest.mark.parametrize("width", [0.1, 5.0, "median"])
+def test_clustering_gradients_are_those_of_autograd(n, dims, clusters, width):
+    inputs = [torch.randn(n, k, dtype=torch.float64, requires_grad=True) for k in (clusters, dims)]
+    logits, features = inputs
+    if width != "median":
+        width = torch.tensor(width, dtype=torch.float64, requires_grad=True)
+        inputs.append(width)
+
+    def derivatives(backend):
+        loss = -3 * fn.clustering_loss(logits, features, bandwidth=width, backend=backend)
+        return loss, *[torch.autograd.grad(loss, inputs, retain_graph=True) for _ in range(2)]
+
+    torch.testing.assert_close(derivatives("native"), derivatives("torch"), rtol=1e-8, atol=1e-12)
+
+
+def test_a_change_in_place_before_the_backward_pass_is_refused():
+    logits, features = torch.randn(9, 3, requires_grad=True), torch.randn(9, 2)
+    loss = fn.clustering_loss(logits, features)
+    features += 1
+    with pytest.raises(RuntimeError, match="inplace"):
+        loss.backward()
 
 
 def test_clustering_separates_blobs():

@@ -97,8 +97,9 @@ def _check_paired(call: Call, samples: Mapping[str, Any], read: Mapping[str, Var
                 "they must be paired row by row"
             )
     if call.concrete:
-        held = {name: unwrapped(data) for name, data in samples.items()}
-        check_aligned({name: data for name, data in held.items() if not is_tensor(data)})
+        held = {name: unwrapped(data) for name, data in samples.items() if not is_tensor(data)}
+        if held:
+            check_aligned({name: data for name, data in held.items() if not is_tensor(data)})
 
 
 def _call(samples: Iterable[Any], choices: Iterable[Any], batched: bool, backend: str) -> Call:

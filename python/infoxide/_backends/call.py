@@ -149,9 +149,25 @@ class Call:
         `slopes` gives its derivatives by each term's means, from NumPy arrays. The native backend
         then runs both in NumPy as a single autograd step, which halves the time of a small batch.
         """
-        if self.native and self.tensors and not any(map(_is_dense, terms)):
+        if self._is_one_step(terms):
             return self._primitives.reduce(terms, formula, slopes)
         return formula(*[self._means(term) for term in terms])
+
+    def reduce_to_result(
+        self,
+        terms: Sequence[Means],
+        formula: Callable[..., Array],
+        slopes: Callable[..., Sequence[Array]],
+        factor: Array = 1.0,
+    ) -> Array:
+        """The `result` of `reduce` times `factor`, all within its one autograd step if it can."""
+        if self._is_one_step(terms) and isinstance(factor, float):
+            single = self.dtype is self.xp.float32
+            return self.result(self._primitives.reduce(terms, formula, slopes, factor, single))
+        return self.result(self.reduce(terms, formula, slopes) * factor)
+
+    def _is_one_step(self, terms: Sequence[Means]) -> bool:
+        return self.native and self.tensors and not any(map(_is_dense, terms))
 
     def _means(self, term: Means) -> Array:
         if not _is_dense(term):

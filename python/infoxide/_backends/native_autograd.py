@@ -1,6 +1,7 @@
 """The kernel primitives in Rust, forward and backward, on CPU tensors."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from itertools import repeat
 from typing import Any
 
@@ -14,6 +15,10 @@ from .native_gram import nearest, values_of
 from .variable import Array, Means, Variable
 
 __all__ = ["gram", "median_distances", "nearest", "reduce", "row_means"]
+
+PullBack = Callable[[Array], Sequence[Tensor | None]]
+"""Turns the derivatives by a step's value, a NumPy array, into those by its inputs."""
+Computation = Callable[[], tuple[Array, PullBack]]
 
 
 def first_derivative_only() -> None:
@@ -81,37 +86,55 @@ class _Gram(torch.autograd.Function):
         return None, None, *gradients(inputs, _native.gram_gradient(ctx.kernel, weights))
 
 
-class _RowMeans(torch.autograd.Function):
-    """A formula of some terms' row means. Without `slopes`, it must be the identity."""
-
+class _Step(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, task: tuple[Sequence[Means], Any, Any], *inputs: Any) -> Tensor:
-        terms, formula, ctx.slopes = task
-        ctx.calls = [native_gram.pack_means(term) for term in terms]
-        flat = [_native.row_means(*arguments) for arguments in ctx.calls]
-        ctx.means = list(map(native_gram.by_subset, flat, terms))
+    def forward(ctx: Any, compute: Computation, *inputs: Tensor | None) -> Tensor:
+        ctx.compute = compute
+        value, ctx.pull_back = compute()
         ctx.save_for_backward(*inputs)
-        return torch.from_numpy(np.array(formula(*ctx.means)))
+        return torch.from_numpy(value)
 
     @staticmethod
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         first_derivative_only()
-        slopes = [values_of(upstream)]
-        if ctx.slopes:
-            slopes = [each * slopes[0][..., None] for each in ctx.slopes(*ctx.means)]
-        inputs, needed = ctx.saved_tensors, ctx.needs_input_grad[1:]
-        results: list[Tensor | None] = []
-        for (kernels, options), *arrays in zip(ctx.calls, ctx.means, slopes, strict=True):
-            starts = range(len(results), len(results) + 3 * len(kernels), 3)
-            wanted = [k for k, start in enumerate(starts) if any(needed[start : start + 3])]
-            results += [None] * 3 * len(kernels)
-            if wanted:
-                values, seeds = map(native_gram.by_problem, arrays)
-                found = _native.row_means_gradient(kernels, options, values, seeds, wanted)
-                for k, derivatives in zip(wanted, found, strict=True):
-                    place = slice(starts[k], starts[k] + 3)
-                    results[place] = gradients(inputs[place], derivatives)
-        return None, *results
+        _ = ctx.saved_tensors  # raises if one has been changed in place
+        # Frees what the forward pass stored, since a loss may be kept for long after its step.
+        pull_back, ctx.pull_back = ctx.pull_back or ctx.compute()[1], None
+        return None, *pull_back(values_of(upstream))
+
+
+def step(compute: Computation, *inputs: Tensor | None) -> Tensor:
+    """`compute` as a single autograd step, whose gradients are those of the `inputs`."""
+    return _Step.apply(compute, *inputs)
+
+
+def needs_gradient(*inputs: Tensor | None) -> bool:
+    return torch.is_grad_enabled() and True in [x is not None and x.requires_grad for x in inputs]
+
+
+class _LogMean(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, points: Tensor, bandwidth: float, factor: float) -> Tensor:
+        values = values_of(points)
+        half, slopes = _native.Kernels(
+            [((values[None], None), None, [bandwidth])], False
+        ).half_sum()
+        ctx.slopes, ctx.scale = slopes.reshape(values.shape), factor / half
+        value = factor * math.log(2 * half / len(values) ** 2)
+        return torch.from_numpy(np.array(value, values.dtype))
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+        first_derivative_only()
+        return torch.from_numpy(ctx.slopes * (ctx.scale * upstream.item())), None, None
+
+
+def log_mean(points: Tensor, bandwidth: float, factor: float) -> Tensor:
+    """`factor` times the logarithm of the mean of the Gram matrix of (n, d) points.
+
+    Every entry has the same weight, so a single pass gives the gradient too.
+    """
+    return _LogMean.apply(points, bandwidth, factor)
 
 
 def median_distances(*samples: Tensor) -> Sequence[Tensor]:
@@ -122,12 +145,48 @@ def gram(rows: Variable, columns: Variable | None) -> Tensor:
     return _Gram.apply(rows, columns, *leaves(rows, columns))
 
 
-def reduce(terms: Sequence[Means], formula: Any, slopes: Any) -> Tensor:
-    inputs: list[Any] = []
+def reduce(
+    terms: Sequence[Means], formula: Any, slopes: Any, factor: float = 1.0, single: bool = False
+) -> Tensor:
+    """`factor` times a formula of the terms' row means. Without `slopes`, it must be the identity.
+
+    The result is in float64, or with `single` in float32.
+    """
+    # For each term, the leaves of each kernel that needs a gradient.
+    learned: list[dict[int, Any]] = []
+    inputs: list[Tensor | None] = []
     for term in terms:
-        for kernel in map(leaves, term.rows, term.columns or repeat(None)):
-            inputs += kernel
-    return _RowMeans.apply((terms, formula, slopes), *inputs)
+        learned.append({})
+        for k, kernel in enumerate(map(leaves, term.rows, term.columns or repeat(None))):
+            if needs_gradient(*kernel):
+                learned[-1][k] = kernel
+                inputs += kernel
+
+    def compute() -> tuple[Array, PullBack]:
+        passes, means = [], []
+        for term, wanted in zip(terms, learned, strict=True):
+            kernels = native_gram.kernels_of(term, bool(wanted))
+            flat = kernels.row_means(term[2:])
+            passes.append((kernels, term[2:], flat, wanted))
+            means.append(native_gram.by_subset(flat, term))
+
+        def pull_back(upstream: Array) -> list[Tensor | None]:
+            scale = factor * (
+                upstream[..., None].astype(float) if upstream.ndim else float(upstream)
+            )
+            results = []
+            for t, each in enumerate(slopes(*means) if slopes else [None]):
+                kernels, options, flat, wanted = passes[t]
+                if wanted:
+                    seed = native_gram.by_problem(upstream if each is None else each * scale)
+                    found = kernels.row_means_gradient(options, flat, seed, list(wanted))
+                    for kernel, derivatives in zip(wanted.values(), found, strict=True):
+                        results += gradients(kernel, derivatives)
+            return results
+
+        return np.array(formula(*means) * factor, np.float32 if single else float), pull_back
+
+    return step(compute, *inputs)
 
 
 def row_means(term: Means) -> Tensor:

@@ -11,7 +11,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from .. import _native
 from . import native_gram, torch_gram
 from .torch_gram import gram, nearest
 from .variable import Means, Variable
@@ -92,9 +91,10 @@ def _row_means_gradient(
     skip: bool,
     log: bool,
 ) -> list[Tensor]:
-    kernels, options = native_gram.pack_means(_term(floats, codes, members, sizes, skip, log))
+    term = _term(floats, codes, members, sizes, skip, log)
     values, seeds = (native_gram.by_problem(each.numpy(force=True)) for each in (means, slopes))
-    found = _native.row_means_gradient(kernels, options, values, seeds, list(range(len(kernels))))
+    wanted = list(range(len(term.rows)))
+    found = native_gram.kernels_of(term).row_means_gradient(term[2:], values, seeds, wanted)
     rows, columns, widths = zip(*found, strict=True)
     flats = (*widths, *rows, *columns)[: len(floats)]
     return [torch.from_numpy(native_gram.shaped(*each)) for each in zip(flats, floats, strict=True)]

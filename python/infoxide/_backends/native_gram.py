@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import _native
 from .memory import require_memory
-from .variable import Array, Means, Subsets, Variable
+from .variable import Array, Means, Variable
 
 Packed = tuple[Any, Any, list[float]]
 
@@ -36,9 +36,9 @@ def pack(rows: Variable, columns: Variable | None = None) -> Packed:
     return sample, None if columns is None else _sample(columns), widths
 
 
-def pack_means(term: Means) -> tuple[list[Packed], tuple[Subsets, bool, bool]]:
-    """The native module's arguments for row means."""
-    return list(map(pack, term.rows, term.columns or repeat(None))), term[2:]
+def kernels_of(term: Means, keep: bool = False) -> _native.Kernels:
+    """The term's kernels. With `keep`, small matrices are stored for the gradient."""
+    return _native.Kernels(list(map(pack, term.rows, term.columns or repeat(None))), keep)
 
 
 def median_pairs(*samples: Array) -> list[tuple[list[int], float]]:
@@ -83,4 +83,4 @@ def shaped(derivatives: Array, like: Array) -> Array:
 
 
 def row_means(term: Means) -> Array:
-    return by_subset(_native.row_means(*pack_means(term)), term)
+    return by_subset(kernels_of(term).row_means(term[2:]), term)

@@ -65,9 +65,7 @@ def hsic(
     least = 4 if check_flag("unbiased", unbiased) else 1
     call, variables = read_paired({"x": x, "y": y}, bandwidth, batched, backend, least=least)
     term = Means(list(map(_centred, variables)), None, _EACH_AND_BOTH, bool(unbiased))
-    return call.result(
-        call.reduce([term], partial(_hsic, unbiased), partial(_hsic_slopes, unbiased))
-    )
+    return call.reduce_to_result([term], partial(_hsic, unbiased), partial(_hsic_slopes, unbiased))
 
 
 def cka(
@@ -163,7 +161,7 @@ def quadratic_mutual_info(
     unit = read_options(base=base).nats_per_unit
     call, variables = read_paired({"x": x, "y": y}, bandwidth, batched, backend)
     term = Means(variables, None, _EACH_AND_BOTH, log=True)
-    return call.result(call.reduce([term], _cauchy_schwarz, _cauchy_schwarz_slopes) / unit)
+    return call.reduce_to_result([term], _cauchy_schwarz, _cauchy_schwarz_slopes, 1 / unit)
 
 
 def _centred(variable: Variable) -> Variable:

@@ -1,9 +1,9 @@
 //! Bindings of the gram routines. Every array has a leading axis of separate problems.
 
-use infoxide_core::gram::{self, Gradient, Kernel, Real, RowMeans, Sample};
+use infoxide_core::gram::{self, Gradient, Kernel, Real, Sample};
 use infoxide_core::{Job, Result};
 use numpy::{
-    Element, IntoPyArray, PyArray1, PyArray3, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3,
+    Element, IntoPyArray, PyArray1, PyArray3, PyReadonlyArray2, PyReadonlyArray3,
     PyUntypedArrayMethods,
 };
 use pyo3::exceptions::PyValueError;
@@ -77,6 +77,10 @@ impl<'a, T: Float> Packed<'a, T> {
         [self.rows.problems, self.rows.whole.len, columns.whole.len]
     }
 
+    pub fn is_symmetric(&self) -> bool {
+        self.columns.is_none()
+    }
+
     /// One problem's row sample, and its bandwidth.
     pub fn rows(&self, problem: usize) -> (Sample<'a, T>, f64) {
         (self.rows.get(problem), self.bandwidths[problem])
@@ -116,7 +120,7 @@ fn append<T>(all: &mut Vec<T>, more: Vec<T>) {
     if all.is_empty() { *all = more } else { all.extend(more) }
 }
 
-fn row_points<'py>(kernel: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
+pub fn row_points<'py>(kernel: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
     kernel.get_item(0)?.get_item(0)
 }
 
@@ -169,77 +173,6 @@ fn mean_shifts(kernel: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
     in_precision!(row_points(kernel)?, typed(kernel))
 }
 
-/// The subsets, whether to skip the diagonal, and whether to take logarithms.
-type Options = (Vec<Vec<usize>>, bool, bool);
-
-/// Runs `task` on the row means of each problem.
-fn each_problem<T: Float, R: Send>(
-    kernels: &Bound<'_, PyAny>,
-    (subsets, skip_diagonal, log): &Options,
-    task: impl Fn(&Job, usize, RowMeans<T>) -> Result<R> + Sync,
-) -> PyResult<Vec<R>> {
-    let arrays: Vec<Arrays<T>> = kernels.extract()?;
-    let packed = arrays.iter().map(Packed::new).collect::<PyResult<Vec<_>>>()?;
-    let form = |kernel: &Packed<T>| (kernel.shape(), kernel.columns.is_some());
-    let [problems, rows, columns] = packed[0].shape();
-    require(
-        packed.iter().all(|kernel| form(kernel) == form(&packed[0]))
-            && !subsets.is_empty()
-            && subsets.iter().all(|subset| subset.iter().max().is_some_and(|&k| k < packed.len()))
-            && (!skip_diagonal || rows == columns && rows > 1),
-    )?;
-    call::run(kernels.py(), "kernel sums", |job| {
-        job.map(0..problems, |problem| {
-            let size = rows * packed[0].rows.whole.dims;
-            let build = |kernel: &Packed<T>| kernel.kernel(problem);
-            let kernels = &gram::map_if_large(job, size, packed.iter().collect(), build)?;
-            task(
-                job,
-                problem,
-                RowMeans { kernels, subsets, skip_diagonal: *skip_diagonal, log: *log },
-            )
-        })
-    })
-}
-
-#[pyfunction]
-fn row_means<'py>(
-    kernels: &Bound<'py, PyAny>,
-    options: Options,
-) -> PyResult<Bound<'py, PyArray1<f64>>> {
-    fn typed<T: Float>(kernels: &Bound<'_, PyAny>, options: &Options) -> PyResult<Vec<Vec<f64>>> {
-        each_problem::<T, _>(kernels, options, |job, _, means| means.values(job))
-    }
-    let values = in_precision!(row_points(&kernels.get_item(0)?)?, typed(kernels, &options))?;
-    Ok(values.concat().into_pyarray(kernels.py()))
-}
-
-#[pyfunction]
-fn row_means_gradient(
-    kernels: &Bound<'_, PyAny>,
-    options: Options,
-    values: PyReadonlyArray1<'_, f64>,
-    upstream: PyReadonlyArray1<'_, f64>,
-    wanted: Vec<usize>,
-) -> PyResult<Py<PyAny>> {
-    fn typed<T: Float>(
-        kernels: &Bound<'_, PyAny>,
-        options: &Options,
-        arrays: [&[f64]; 2],
-        wanted: &[usize],
-    ) -> PyResult<Py<PyAny>> {
-        let mut problems = each_problem::<T, _>(kernels, options, |job, problem, means| {
-            let [values, upstream] =
-                arrays.map(|all| &all[problem * means.size()..][..means.size()]);
-            Ok(means.gradients(job, values, upstream, wanted)?.into_iter())
-        })?;
-        let next = |_| derivatives(kernels.py(), problems.iter_mut().filter_map(Iterator::next));
-        wanted.iter().map(next).collect::<Vec<_>>().into_py_any(kernels.py())
-    }
-    let arrays = [call::values(&values)?, call::values(&upstream)?];
-    in_precision!(row_points(&kernels.get_item(0)?)?, typed(kernels, &options, arrays, &wanted))
-}
-
 /// Runs `task` on the points of each problem of each array.
 fn each_sample<T: Float, R: Send>(
     arrays: &[Bound<'_, PyAny>],
@@ -286,8 +219,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(gram_matrix, module)?)?;
     module.add_function(wrap_pyfunction!(gram_gradient, module)?)?;
     module.add_function(wrap_pyfunction!(mean_shifts, module)?)?;
-    module.add_function(wrap_pyfunction!(row_means, module)?)?;
-    module.add_function(wrap_pyfunction!(row_means_gradient, module)?)?;
     module.add_function(wrap_pyfunction!(median_pairs, module)?)?;
     module.add_function(wrap_pyfunction!(nearest_points, module)?)
 }

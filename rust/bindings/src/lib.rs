@@ -6,6 +6,7 @@ mod counts;
 mod critic;
 mod edge;
 mod gram;
+mod kernels;
 mod marginals;
 mod neighbors;
 mod resampling;
@@ -24,6 +25,7 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     counts::register(module)?;
     critic::register(module)?;
     gram::register(module)?;
+    kernels::register(module)?;
     spectrum::register(module)?;
     edge::register(module)?;
     marginals::register(module)?;

@@ -231,7 +231,8 @@ impl<'a> Job<'a> {
             let waiting = Instant::now();
             while running.load(Acquire) > 0 {
                 if waiting.elapsed() < SPIN {
-                    std::hint::spin_loop();
+                    // When other threads fill the cores, as torch's do, a helper waits for this one.
+                    thread::yield_now();
                 } else {
                     // The helpers see a cancellation at their next check.
                     let _ = self.check();

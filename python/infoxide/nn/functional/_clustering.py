@@ -1,13 +1,15 @@
 """The Cauchy-Schwarz loss for deep clustering."""
 
-import math
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.utils.checkpoint import checkpoint
 
-from ..._backends import Backend, Call, Variable, read_paired
+from ..._backends import Array, Backend, Call, Means, Variable, read_paired
+from ..._backends.native_autograd import PullBack, gradients, leaves, needs_gradient, step
+from ..._backends.native_gram import kernels_of, values_of
 from ..._backends.torch_gram import is_transformed
 from .. import _loss_inputs
 
@@ -62,25 +64,78 @@ def clustering_loss(
         raise ValueError(
             f"input must hold logits of shape (n, clusters); got {tuple(scores.shape)}"
         )
-    n, clusters = scores.shape
-    features = _loss_inputs.features(features, n)
-    shares = _loss_inputs.finite(scores.softmax(1), input=scores)
-    if n == 1:
-        return _loss_inputs.lone_row(shares)
+    features = _loss_inputs.features(features, len(scores))
+    if len(scores) == 1:
+        return _loss_inputs.lone_row(_loss_inputs.finite(scores.softmax(1), input=scores))
     width = _loss_inputs.feature_bandwidth(features, bandwidth, backend)
-    call, (variable,) = read_paired({"features": features}, width, False, backend)
+    double = scores.dtype is torch.float64
+    call, (variable,) = read_paired({"features": features}, width, False, backend, double=double)
+    loss = _in_one_step(scores, variable) if call.native else _in_torch(call, scores, variable)
+    return _loss_inputs.finite(loss, input=scores)
+
+
+def _vectors(xp: Any, shares: Array) -> Array:
+    """From (clusters, n) shares, the two sets of vectors whose cosines count: (2, clusters, n)."""
+    return xp.stack([shares, xp.exp(2 * shares - ((shares * shares).sum(0) + 1))])
+
+
+def _cosine_weights(forms: Array, identity: Array) -> tuple[Array, Array]:
+    """The weights that turn inner products into mean cosines, and the vectors' squared norms."""
+    squares, clusters = forms.diagonal(0, 1, 2) + _FLOOR, len(identity)
+    scales = (squares * (clusters * (clusters - 1))) ** -0.5
+    return scales[:, None] * scales[..., None] * (1 - identity), squares
+
+
+def _overlap_weights(shares: Array) -> Array:
+    """The weights that turn the shares into the mean inner product of two rows."""
+    n = shares.shape[1]
+    return (shares.sum(1)[:, None] - shares) / (n * (n - 1))
+
+
+def _in_one_step(scores: Tensor, variable: Variable) -> Tensor:
+    """Rust multiplies by the Gram matrix. NumPy does the rest, at a fraction of autograd's cost."""
+    inputs = leaves(variable)
+    learns_kernel = needs_gradient(*inputs)
+
+    @np.errstate(invalid="ignore")  # the caller reports NaN
+    def compute() -> tuple[Array, PullBack]:
+        logits, kernel = values_of(scores), kernels_of(Means([variable]), learns_kernel)
+        shares = np.array(logits.T, values_of(variable.points).dtype, order="C")
+        shares = np.exp(shares - shares.max(0))
+        shares /= shares.sum(0)
+        vectors, identity = _vectors(np, shares), np.eye(len(shares), dtype=shares.dtype)
+        products = kernel.products(vectors.ravel()).reshape(vectors.shape)
+        forms = vectors @ products.swapaxes(1, 2)
+        (weights, squares), overlap = _cosine_weights(forms, identity), _overlap_weights(shares)
+        cosines = weights * forms
+
+        def pull_back(upstream: Array) -> list[Tensor | None]:
+            slopes = (weights - identity * (cosines.sum(2) / squares)[:, None]) * float(upstream)
+            # Half the derivatives by the vectors, and then by the shares.
+            halves, corners = slopes @ products
+            corners *= 2 * vectors[1]
+            halves += corners - shares * corners.sum(0) + overlap * float(upstream)
+            by_logits = 2 * shares * (halves - (shares * halves).sum(0))
+            results: list[Tensor | None] = [torch.from_numpy(by_logits.T.copy())]
+            if not learns_kernel:
+                return [*results, None, None, None]
+            found = kernel.form_gradient((slopes @ vectors).ravel(), vectors.ravel())
+            return results + gradients(inputs, found)
+
+        return np.array(cosines.sum() + (overlap * shares).sum(), logits.dtype), pull_back
+
+    return step(compute, scores, *inputs)
+
+
+def _in_torch(call: Call, scores: Tensor, variable: Variable) -> Tensor:
+    clusters = scores.shape[1]
     with torch.autocast(scores.device.type, enabled=False):
-        squares = shares.square().sum(1, keepdim=True)
-        corners = (2 * shares - squares - 1).exp()
-        weights = torch.cat([shares, corners], 1).to(variable.points.dtype)
-        products = _inner_products(call, variable, weights)
-        products = products.view(2, clusters, 2, clusters).diagonal(0, 0, 2)
-    norms = (products.diagonal(0, 0, 1).T + _FLOOR).rsqrt()
-    cosines = (products * norms * norms[:, None]).movedim(2, 0).triu(1).sum() / math.comb(
-        clusters, 2
-    )
-    overlap = (shares.sum(0).square().sum() - squares.sum()) / (n * (n - 1))
-    return (cosines + overlap).to(scores.dtype)
+        shares = scores.softmax(1).T
+        vectors = _vectors(torch, shares).flatten(0, 1).T.to(variable.points.dtype)
+        forms = _inner_products(call, variable, vectors).view(2, clusters, 2, clusters)
+    forms = forms.diagonal(0, 0, 2).movedim(2, 0)
+    weights, _ = _cosine_weights(forms, torch.eye(clusters, device=forms.device))
+    return ((weights * forms).sum() + (_overlap_weights(shares) * shares).sum()).to(scores.dtype)
 
 
 def _inner_products(call: Call, variable: Variable, weights: Tensor) -> Tensor:

@@ -8,14 +8,17 @@ from ..._backends import (
     Array,
     Backend,
     Bandwidth,
+    Call,
     Means,
+    Variable,
     log_power_mean,
     log_power_mean_slopes,
     read_paired,
 )
+from ..._backends.native_autograd import log_mean
 from ..._backends.spectra import spectral_entropies
 from ..._inputs import read_options
-from ...kernel._dependence import _hsic, _hsic_slopes
+from ...kernel._dependence import _hsic, _hsic_weights
 from .. import _checks, _loss_inputs, _residual_scale
 from ._correntropy import residual_offset
 
@@ -77,23 +80,29 @@ def error_entropy_loss(
         targets = target.detach().to(residuals).reshape(residuals.shape)
         widths = _residual_scale.width(_residual_scale.deviations(residuals.detach()), targets)
         width = _loss_inputs.as_bandwidth(torch.linalg.vector_norm(widths))
-    scaled = entropy(residuals, alpha, width, backend) * (width * width / residuals.shape[1])
-    return scaled.to(residuals.dtype)
+    return entropy(residuals, alpha, width, backend, width * width / residuals.shape[1])
 
 
-def _parzen(residuals: Tensor, alpha: float, bandwidth: Bandwidth, backend: Backend) -> Tensor:
-    call, variables = read_paired({"residuals": residuals}, bandwidth, False, backend)
-    return call.reduce(
+def _parzen(
+    residuals: Tensor, alpha: float, width: Bandwidth, backend: Backend, factor: float | Tensor
+) -> Tensor:
+    if alpha == 2 and isinstance(width, float) and Call([residuals], backend).native:
+        return log_mean(residuals, width, -float(factor))
+    call, variables = read_paired({"residuals": residuals}, width, False, backend)
+    return call.reduce_to_result(
         [Means(variables, log=True)],
         lambda logs: -log_power_mean(logs[0], alpha - 1),
         lambda logs: [-log_power_mean_slopes(logs, alpha - 1)],
+        factor,
     )
 
 
-def _matrix(residuals: Tensor, alpha: float, bandwidth: Bandwidth, backend: Backend) -> Tensor:
+def _matrix(
+    residuals: Tensor, alpha: float, width: Bandwidth, backend: Backend, factor: float | Tensor
+) -> Tensor:
     samples = {"residuals": residuals}
-    call, variables = read_paired(samples, bandwidth, False, backend, double=alpha != 2)
-    return spectral_entropies(call, variables, [(0,)], alpha, 0, [1])[0]
+    call, variables = read_paired(samples, width, False, backend, double=alpha != 2)
+    return call.result(spectral_entropies(call, variables, [(0,)], alpha, 0, [1])[0] * factor)
 
 
 def independence_loss(
@@ -164,34 +173,37 @@ def independence_loss(
             _DEVIATIONS * residuals.detach().var(0, False).sum().sqrt()
         )
     widths = _loss_inputs.feature_bandwidth(features, feature_bandwidth, backend), width
-    value = dependence(features, residuals, read_options(alpha=alpha).alpha, widths, backend)
-    outputs = 1 if of_classes else residuals.shape[1]
-    return (value * (width * width / outputs)).to(residuals.dtype)
+    factor = width * width / (1 if of_classes else residuals.shape[1])
+    samples, alpha = {"features": features, "residuals": residuals}, read_options(alpha=alpha).alpha
+    double = method == "matrix" and alpha != 2
+    call, variables = read_paired(samples, widths, False, backend, double=double)
+    return call.array(dependence(call, variables, alpha, factor), residuals.dtype)
 
 
-def _scaled_hsic(
-    features: Tensor, residuals: Tensor, _: float, widths: Bandwidth, backend: Backend
-) -> Tensor:
-    samples = {"features": features, "residuals": residuals}
-    call, variables = read_paired(samples, widths, False, backend)
+def _scaled_hsic(call: Call, variables: list[Variable], _: float, factor: float | Tensor) -> Tensor:
+    def criteria(means: Array) -> tuple[Array, Array]:
+        """The features' HSIC with the residuals, and the root of that with themselves."""
+        each = _hsic(False, (means[1], means[:2], means[2:]))
+        return each[0], each[1:].clip(_FLAT, None)[0] ** 0.5
 
-    def norm(means: Array) -> Array:
-        return _hsic(False, (means[0], means[0], means[3])).clip(_FLAT, None) ** 0.5
+    def formula(means: Array) -> Array:
+        between, norm = criteria(means)
+        return between / norm
 
     def slopes(means: Array) -> list[Array]:
-        return [np.concatenate([*_hsic_slopes(False, means[:3]), 0 * means[3:]]) / norm(means)]
+        found = np.zeros(means.shape)  # the features have no gradient
+        found[2], found[0] = _hsic_weights(False, means[1])
+        return [found / criteria(means)[1]]
 
-    term = Means(variables, None, [(0,), (1,), (0, 1), (0, 0)])
-    return call.reduce([term], lambda means: _hsic(False, means[:3]) / norm(means), slopes)
+    term = Means(variables, None, [(1,), (0,), (0, 1), (0, 0)])
+    return call.reduce_to_result([term], formula, slopes, factor)
 
 
 def _mutual_info(
-    features: Tensor, residuals: Tensor, alpha: float, widths: Bandwidth, backend: Backend
+    call: Call, variables: list[Variable], alpha: float, factor: float | Tensor
 ) -> Tensor:
-    samples = {"features": features, "residuals": residuals}
-    call, variables = read_paired(samples, widths, False, backend, double=alpha != 2)
     entropies = spectral_entropies(call, variables, [(0,), (1,), (0, 1)], alpha, 0, [1, 1, -1])
-    return entropies[0] + entropies[1] - entropies[2]
+    return (entropies[0] + entropies[1] - entropies[2]) * factor
 
 
 def independence_offset(input: Tensor, target: Tensor) -> Tensor:

@@ -98,9 +98,9 @@ impl<'a, T: Real> Total<'a, T> {
             // Scaling the points up is the same as scaling the bandwidth down.
             let points = (0..shape.blocks()).flat_map(|index| self.kernel.block(index));
             let mut sums = [0.0; SIDE];
-            for (points, pulls) in points.zip(&self.lines) {
+            dispatch!(simd::level(), _ => for (points, pulls) in points.zip(&self.lines) {
                 (0..SIDE).for_each(|c| sums[c] -= points[c].into() * pulls[c].into());
-            }
+            });
             stretch = sums.iter().sum();
         }
         Gradient {

@@ -1,6 +1,7 @@
 //! One variable's kernel: Gaussian in its points, times equality in its labels.
 
 use std::f64::consts::LOG2_E;
+use std::sync::OnceLock;
 
 use fearless_simd::{dispatch, prelude::*};
 
@@ -57,11 +58,15 @@ pub struct Kernel<T> {
     pub(super) width: f64,
     /// In bandwidths, how far from their mean the points lie, if they were centred for differences.
     reach: f64,
+    /// A place for each tile, if they are kept.
+    kept: Vec<OnceLock<Box<Tile<T>>>>,
 }
 
 impl<T: Real> Kernel<T> {
     /// Below this many dimensions, differences cost no more than inner products.
     const WIDE: usize = 6;
+    /// From this many dimensions on, a tile costs more to compute than to store and fetch.
+    const COSTLY: usize = 32;
 
     /// The kernel between `rows` and `columns`, or among `rows`. A bandwidth of 0, which rules give
     /// for constant data, counts as 1.
@@ -137,7 +142,21 @@ impl<T: Real> Kernel<T> {
             }
             lines
         });
-        Ok(Self { shape, dims, lines, offsets, codes, scale, width, reach: 0.0 })
+        Ok(Self { shape, dims, lines, offsets, codes, scale, width, reach: 0.0, kept: Vec::new() })
+    }
+
+    /// Keeps its tiles for later passes, if they fit in `room` bytes and are costly.
+    pub fn keeping(mut self, room: usize) -> Self {
+        if self.dims >= Self::COSTLY && self.shape.tiles() * size_of::<Tile<T>>() <= room {
+            let places = self.shape.row_blocks() * self.shape.column_blocks();
+            self.kept.resize_with(places, OnceLock::new);
+        }
+        self
+    }
+
+    /// The work of one pass over the tiles, in the unit of [`crate::Job::sized`].
+    pub fn cost(&self) -> usize {
+        self.shape.tiles() * (self.dims + 16) * size_of::<T>() / 8
     }
 
     /// The size of the packed points, which is also that of a gradient by them.
@@ -174,8 +193,15 @@ impl<T: Real> Kernel<T> {
             tile.as_flattened_mut().fill(T::of(1.0));
             self.mask(i, j, tile, T::of(0.0));
         } else {
+            let place = self.kept.get(i * self.shape.column_blocks() + j);
+            if let Some(kept) = place.and_then(OnceLock::get) {
+                return tile.copy_from_slice(&kept.0);
+            }
             self.exponents(i, j, tile);
             exp2(tile.as_flattened_mut());
+            if let Some(place) = place {
+                place.get_or_init(|| Box::new(*tile));
+            }
         }
     }
 

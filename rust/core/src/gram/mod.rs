@@ -11,6 +11,7 @@ mod means;
 mod median;
 mod nearest;
 mod pairs;
+mod products;
 mod real;
 mod ring;
 mod shift;

@@ -52,6 +52,12 @@ impl Shape {
         self.first_column() + self.column_blocks()
     }
 
+    /// The number of tiles that a sweep visits.
+    pub fn tiles(&self) -> usize {
+        let (height, breadth) = (self.row_blocks(), self.column_blocks());
+        if self.symmetric { height * (height + 1) / 2 } else { height * breadth }
+    }
+
     /// How many rows and columns of a tile lie within the matrix.
     pub fn extent(&self, i: usize, j: usize) -> (usize, usize) {
         (SIDE.min(self.rows - i * SIDE), SIDE.min(self.columns - j * SIDE))

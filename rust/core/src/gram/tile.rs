@@ -89,9 +89,18 @@ fn transpose<T: Real, S: Simd>(simd: S, source: &Tile<T>, target: &mut Tile<T>) 
 
 /// Adds `more` to `total`, line by line.
 pub(super) fn add_lines<T: Real>(total: &mut [Line<T>], more: &[Line<T>]) {
-    dispatch!(simd::level(), _ => for (total, more) in total.iter_mut().zip(more) {
-        total.0 = std::array::from_fn(|c| total[c] + more[c]);
-    });
+    dispatch!(simd::level(), simd => add_vectors(simd, total, more));
+}
+
+/// Left to itself, the compiler would vectorise across the lines, with gathers.
+#[inline(always)]
+fn add_vectors<T: Real, S: Simd>(simd: S, total: &mut [Line<T>], more: &[Line<T>]) {
+    let lanes = Vector::<T, S>::LEN;
+    for (total, more) in total.iter_mut().zip(more) {
+        for at in (0..SIDE / lanes).map(|v| v * lanes) {
+            store(load(simd, &total.0, at) + load(simd, &more.0, at), &mut total.0, at);
+        }
+    }
 }
 
 /// The rows of the part of a tile that stays in registers. It is two vectors wide.
