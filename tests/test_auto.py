@@ -179,6 +179,14 @@ def test_a_tight_common_cause_is_no_link(case, link):
     assert ix.mutual_info(first, second, given=given) == pytest.approx(truth, abs=0.1)
 
 
+@pytest.mark.parametrize("columns", [1, 3])
+def test_a_rapidly_varying_common_cause_is_no_link(columns):
+    cause, own, other = np.random.default_rng(1).normal(size=(3, 4000, columns))
+    first, second = (np.sin(12 * cause[:, 0]) + noise[:, 0] / 8 for noise in (own, other))
+    assert ix.mutual_info(first, second, given=cause, method="knn") > 0.5
+    assert ix.mutual_info(first, second, given=cause) == pytest.approx(0, abs=0.1)
+
+
 def test_given_classes_held_as_floats_are_no_link():
     group = np.arange(1000) % 30
     first, second = 3 * X[group, :1] + np.array([NOISE, OTHER])[:, :1000, :2] / 10

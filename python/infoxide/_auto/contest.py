@@ -29,6 +29,7 @@ from .._estimators.critic.features import can_condition
 from .._estimators.discrete.method import crowds, lone_share
 from .._estimators.repeats import repeated_row_warnings
 from .._estimators.signs import is_within_reach, rows_repeat
+from .._estimators.sharp import sharp_link
 from .._inputs import Options, Variable
 from .linear import Fit, normal_fit, strength
 
@@ -193,13 +194,11 @@ class Contest:
                 yield _Entry(residual, regressed or residual.answer(problem, self.options), 0.5)
 
     def _is_confounded(self, problem: Dependence) -> bool:
-        """Whether what is given ties two variables more tightly than neighbours can resolve."""
-        if not (measured := sum(not column.is_labels for column in problem.given)):
+        """Whether what is given ties two variables so tightly that neighbours may not resolve it."""
+        if all(column.is_labels for column in problem.given):
             return False
-        limit = max(_FIRM, (math.log(problem.rows) - _HEADROOM) / (1 + measured))
-        ties = [Dependence((variable, problem.given)) for variable in problem.variables]
-        answers = self.knn.attempt(ties, self.options)
-        return sum(isinstance(each, Answer) and each.value > limit for each in answers) > 1
+        ties = (sharp_link(variable, problem.given, self.options) for variable in problem.variables)
+        return sum(tie > _MODERATE for tie in ties) > 1
 
     def _nearby(
         self, problem: Dependence, near: Answer | None, within_reach: bool

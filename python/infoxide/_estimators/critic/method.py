@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import _native
-from ..._inputs import Options, Unanswerable, joint_codes
+from ..._inputs import Column, Kind, Options, Unanswerable, Variable, joint_codes
 from ..base import Answer, Dependence, OneByOne, describe
 from ..chain import Chain
 from ..content import in_order
 from ..repeats import repeated_row_warnings
+from ..sharp import sharp_link
 from .features import beyond, check_given, encoded, inputs
 
 FEWEST_ROWS = 40
@@ -90,10 +91,13 @@ class Critic(OneByOne):
 
         if given:
             known = encoded(given, is_given=True)
-            lone = inputs(beyond(x, given, known))
+            lone = inputs(left := beyond(x, given, known))
             score, excess = fit(lone, inputs(beyond(y, given, known), known))
-            value = score - fit(lone, inputs(known))[0]
-            if value > 0.1 and score - value > _TIGHT:
+            # y can stand in for whatever the critic misses of the effect of `given`.
+            rough = sharp_link(_as_columns(left, x), given, options) - 6 * problem.rows**-0.5
+            learned = fit(lone, inputs(known))[0]
+            value = score - max(learned, min(rough, score))
+            if value > 0.1 and (learned > _TIGHT or rough > learned + 0.1):
                 doubts += (
                     f"{describe(given)} has a tight and intricate effect on {describe(x)}. What "
                     f"the critic misses of it passes for a link, so the estimate for {problem} may "
@@ -110,6 +114,13 @@ class Critic(OneByOne):
             return Answer(value, doubts)
         warning = f"the estimate for {problem} {doubt}, and the true value may be far higher"
         return Answer(value, (*doubts, warning))
+
+
+def _as_columns(rows: NDArray[np.float64], like: Variable) -> Variable:
+    """The variable `like`, with the first of `rows` in the place of its measurements."""
+    marked = tuple(column for column in like if column.is_labels)
+    measured = rows[: len(like) - len(marked)]
+    return (*(Column(like[0].name, row, Kind.MEASUREMENT) for row in measured), *marked)
 
 
 def _combine(folds: list[list[float]]) -> tuple[float, float]:
