@@ -58,6 +58,23 @@ def step(loss, learned, *others):
     return lambda: torch.autograd.grad(loss(*learned, *others), learned)[0]
 
 
+class Nothing(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, input):
+        ctx.gradient = input.detach()
+        return torch.empty(())
+
+    @staticmethod
+    def backward(ctx, upstream):
+        return ctx.gradient
+
+
+def bench_floor(race):
+    race(
+        "an autograd step in Python that computes nothing", step(Nothing.apply, sample(256, 1)), {}
+    )
+
+
 @BATCHES
 @WIDTHS
 def bench_correntropy(race, n, width):

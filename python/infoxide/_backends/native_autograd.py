@@ -138,6 +138,8 @@ def log_mean(points: Tensor, bandwidth: float, factor: float) -> Tensor:
 
 
 def median_distances(*samples: Tensor) -> Sequence[Tensor]:
+    if not needs_gradient(*samples):
+        return [torch.from_numpy(np.asarray(d)) for d in native_gram.median_distances(*samples)]
     return _MedianDistances.apply(*samples)
 
 
