@@ -219,12 +219,25 @@ def test_clustering_gradients_are_those_of_autograd(n, dims, clusters, width):
     torch.testing.assert_close(derivatives("native"), derivatives("torch"), rtol=1e-8, atol=1e-12)
 
 
-def test_a_change_in_place_before_the_backward_pass_is_refused():
-    logits, features = torch.randn(9, 3, requires_grad=True), torch.randn(9, 2)
-    loss = fn.clustering_loss(logits, features)
+@pytest.mark.parametrize(
+    "function", [fn.clustering_loss, lambda z, x: fn.independence_loss(z, z.detach() ** 2, x)]
+)
+def test_a_change_in_place_before_the_backward_pass_is_refused(function):
+    input, features = torch.randn(9, 3, requires_grad=True), torch.randn(9, 2)
+    loss = function(input, features)
     features += 1
     with pytest.raises(RuntimeError, match="inplace"):
         loss.backward()
+
+
+@pytest.mark.parametrize("score", [-30.0, -1e30, -torch.inf])
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64, torch.uint8, torch.bool])
+def test_clustering_with_an_empty_cluster(score, dtype):
+    logits = torch.randn(50, 4).index_fill(1, torch.tensor(1), score).requires_grad_()
+    features = (3 * torch.rand(50, 2)).floor().to(dtype)
+    losses = [fn.clustering_loss(logits, features, backend=b) for b in ("native", "torch")]
+    native, pure = ((loss, torch.autograd.grad(loss, logits)) for loss in losses)
+    torch.testing.assert_close(native, pure, rtol=1e-4, atol=1e-6)
 
 
 def test_clustering_separates_blobs():

@@ -154,15 +154,15 @@ def reduce(
 
     The result is in float64, or with `single` in float32.
     """
-    # For each term, the leaves of each kernel that needs a gradient.
-    learned: list[dict[int, Any]] = []
+    # For each term, the kernels that need a gradient, and where their leaves lie in `inputs`.
+    learned: list[dict[int, slice]] = []
     inputs: list[Tensor | None] = []
     for term in terms:
         learned.append({})
         for k, kernel in enumerate(map(leaves, term.rows, term.columns or repeat(None))):
             if needs_gradient(*kernel):
-                learned[-1][k] = kernel
-                inputs += kernel
+                learned[-1][k] = slice(len(inputs), len(inputs) + len(kernel))
+            inputs += kernel
 
     def compute() -> tuple[Array, PullBack]:
         passes, means = [], []
@@ -176,14 +176,14 @@ def reduce(
             scale = factor * (
                 upstream[..., None].astype(float) if upstream.ndim else float(upstream)
             )
-            results = []
+            results: list[Tensor | None] = [None] * len(inputs)
             for t, each in enumerate(slopes(*means) if slopes else [None]):
                 kernels, options, flat, wanted = passes[t]
                 if wanted:
                     seed = native_gram.by_problem(upstream if each is None else each * scale)
                     found = kernels.row_means_gradient(options, flat, seed, list(wanted))
-                    for kernel, derivatives in zip(wanted.values(), found, strict=True):
-                        results += gradients(kernel, derivatives)
+                    for place, derivatives in zip(wanted.values(), found, strict=True):
+                        results[place] = gradients(inputs[place], derivatives)
             return results
 
         return np.array(formula(*means) * factor, np.float32 if single else float), pull_back

@@ -70,7 +70,8 @@ def clustering_loss(
     width = _loss_inputs.feature_bandwidth(features, bandwidth, backend)
     double = scores.dtype is torch.float64
     call, (variable,) = read_paired({"features": features}, width, False, backend, double=double)
-    loss = _in_one_step(scores, variable) if call.native else _in_torch(call, scores, variable)
+    in_rust = call.native and scores.is_cpu
+    loss = _in_one_step(scores, variable) if in_rust else _in_torch(call, scores, variable)
     return _loss_inputs.finite(loss, input=scores)
 
 
@@ -97,7 +98,7 @@ def _in_one_step(scores: Tensor, variable: Variable) -> Tensor:
     inputs = leaves(variable)
     learns_kernel = needs_gradient(*inputs)
 
-    @np.errstate(invalid="ignore")  # the caller reports NaN
+    @np.errstate(all="ignore")  # the caller reports NaN
     def compute() -> tuple[Array, PullBack]:
         logits, kernel = values_of(scores), kernels_of(Means([variable]), learns_kernel)
         shares = np.array(logits.T, values_of(variable.points).dtype, order="C")

@@ -86,7 +86,8 @@ def error_entropy_loss(
 def _parzen(
     residuals: Tensor, alpha: float, width: Bandwidth, backend: Backend, factor: float | Tensor
 ) -> Tensor:
-    if alpha == 2 and isinstance(width, float) and Call([residuals], backend).native:
+    in_rust = backend in ("auto", "native") and _loss_inputs.free_to_read(residuals)
+    if in_rust and alpha == 2 and isinstance(width, float):
         return log_mean(residuals, width, -float(factor))
     call, variables = read_paired({"residuals": residuals}, width, False, backend)
     return call.reduce_to_result(
