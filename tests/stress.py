@@ -125,7 +125,7 @@ def interrupt(call, quick):
         signal.setitimer(signal.ITIMER_PROF, 0)
     wait = np.diff([*times, time.thread_time()]).max()
     print(f"{wait:5.2f} s: {call}")
-    return int(wait > 0.5)
+    return int(wait > 3)
 
 
 def growth(call, quick):

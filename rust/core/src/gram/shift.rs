@@ -7,6 +7,7 @@ use super::kernel::Kernel;
 use super::real::{Real, Vector, load, store};
 use super::sweep::{Patch, sweep};
 use super::tile::{Line, SIDE, Tile, add_lines};
+use crate::memory::reserve;
 use crate::{Job, Result, simd};
 
 /// For each column point v, means over the row points u.
@@ -39,6 +40,7 @@ impl<T: Real> Kernel<T> {
             }
             (down, across)
         };
+        let _room = reserve(32 * shape.columns * stride)?;
         let mut lines = Line::<T>::zeros(shape.column_blocks() * stride);
         sweep(job, &shape.patches(dims), visit, |patch, (down, across)| {
             add_lines(&mut lines[patch.columns.start * stride..], &down);
