@@ -17,7 +17,7 @@ from ._inputs import check_flag, check_real
 from ._memory import require_bytes
 
 _MAX_PAIRS = 100_000_000
-_BYTES_PER_PAIR = 56  # the solver ends the process if it cannot get them
+_BYTES_PER_PAIR = 56  # the solver keeps about 40, beside the costs
 _QUICK_PAIRS = 1_000_000  # solved in a fraction of a second
 _MAX_PIVOTS = 2**31 - 1
 _OPTIMAL = 1  # POT's result code
