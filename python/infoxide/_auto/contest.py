@@ -28,8 +28,8 @@ from .._estimators.critic import FEWEST_ROWS, is_near_ceiling
 from .._estimators.critic.features import can_condition
 from .._estimators.discrete.method import crowds, lone_share
 from .._estimators.repeats import repeated_row_warnings
-from .._estimators.signs import is_within_reach, rows_repeat
 from .._estimators.sharp import sharp_link
+from .._estimators.signs import is_within_reach, rows_repeat
 from .._inputs import Options, Variable
 from .linear import Fit, normal_fit, strength
 
@@ -194,7 +194,7 @@ class Contest:
                 yield _Entry(residual, regressed or residual.answer(problem, self.options), 0.5)
 
     def _is_confounded(self, problem: Dependence) -> bool:
-        """Whether what is given ties two variables so tightly that neighbours may not resolve it."""
+        """Whether what is given ties two variables more tightly than neighbours may resolve."""
         if all(column.is_labels for column in problem.given):
             return False
         ties = (sharp_link(variable, problem.given, self.options) for variable in problem.variables)
