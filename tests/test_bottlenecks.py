@@ -210,3 +210,9 @@ def test_a_bottleneck_trains_and_is_swept_on_a_gpu(kind):
         (cross_entropy(layer(x.cuda()), y.cuda()) + layer.penalty(x.cuda())).backward()
     assert all(each.grad.isfinite().all() for each in layer.parameters())
     assert np.isfinite(ix.nn.bottleneck_sweep(lambda beta: layer, [0], x, y).tolist()).all()
+
+
+def test_the_numbering_of_tokens_does_not_reach_the_penalty():
+    tokens, bottleneck = torch.randint(50, (32, 3)), ix.nn.MatrixBottleneck(12, 2)
+    bottleneck(nn.Embedding(50, 4)(tokens).flatten(1))
+    assert bottleneck.penalty(tokens) == bottleneck.penalty()

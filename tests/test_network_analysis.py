@@ -205,3 +205,41 @@ def test_a_gpu_gives_the_same_plane_and_keeps_its_random_state():
     for units in (x, torch.randn(120, 3, 2, 2)):
         on_gpu = ix.nn.unit_importance(units.cuda(), y.cuda())
         np.testing.assert_allclose(on_gpu, ix.nn.unit_importance(units, y), atol=1e-3)
+
+
+class Watchful(nn.Linear):
+    """Merges an adapter on `eval()`, and keeps statistics and a cache in any mode."""
+
+    def __init__(self):
+        super().__init__(4, 3)
+        self.merged = False
+        for name in ("calls", "peak", "cache"):
+            self.register_buffer(name, torch.zeros(1))
+
+    def train(self, mode=True):
+        self.merged = not mode
+        return super().train(mode)
+
+    def forward(self, x):
+        self.calls += 1
+        self.peak, self.cache = self.peak + x.detach().max(), torch.zeros(5)
+        return super().forward(x.relu_())
+
+
+@pytest.mark.parametrize(
+    "look",
+    [
+        lambda model, x, y: ix.nn.InformationPlane(model).record(x, y),
+        lambda model, x, y: ix.nn.fisher_information(model, x),
+        lambda model, x, y: ix.nn.bottleneck_sweep(lambda beta: model, [0.1], x, y),
+    ],
+)
+def test_a_look_changes_neither_the_input_nor_a_model_that_acts_in_evaluation_mode(look):
+    x, y = sample(20)
+    first, before = Watchful(), x.clone()
+    buffers = [first.calls, first.peak]
+    look(nn.Sequential(first, ix.nn.VariationalBottleneck(3, 2)), x, y)
+    assert torch.equal(x, before)
+    assert (first.merged, first.calls.item(), first.peak.item()) == (False, 0, 0)
+    assert [id(first.calls), id(first.peak)] == list(map(id, buffers))
+    assert len(first.cache) == 5

@@ -47,9 +47,10 @@ class Batch(NamedTuple):
         return len(self.tensors[0])
 
     def take(self, rows: Any, device: torch.device | None = None) -> "Batch":
+        """Copies, since a model's first layer may work in place."""
         return Batch(
-            tuple(each[rows].to(device) for each in self.args),
-            {name: each[rows].to(device) for name, each in self.kwargs.items()},
+            tuple(each[rows].to(device, copy=True) for each in self.args),
+            {name: each[rows].to(device, copy=True) for name, each in self.kwargs.items()},
         )
 
 
@@ -67,7 +68,9 @@ def evaluating(model: nn.Module) -> Iterator[None]:
         if hasattr(module, name)
     ]
     try:
-        model.eval()
+        # Not `eval()`, which a module may extend: some adapters merge their weights there.
+        for module in model.modules():
+            module.training = False
         yield
     finally:
         for module, name, value in states:
@@ -75,8 +78,29 @@ def evaluating(model: nn.Module) -> Iterator[None]:
 
 
 @contextmanager
+def _on_spare_buffers(model: nn.Module) -> Iterator[None]:
+    """Some modules, such as a quantiser's observers, update their buffers in any mode."""
+    swaps = [
+        (module, name, buffer, buffer.clone())
+        for module in model.modules()
+        for name, buffer in module.named_buffers(recurse=False, remove_duplicate=False)
+        if not nn.parameter.is_lazy(buffer)
+    ]
+    try:
+        for module, name, _, spare in swaps:
+            setattr(module, name, spare)
+        yield
+    finally:
+        for module, name, buffer, spare in swaps:
+            now = getattr(module, name)
+            # A new tensor of another shape is a cache that grew, and its module counts on that.
+            if now is spare or getattr(now, "shape", None) == buffer.shape:
+                setattr(module, name, buffer)
+
+
+@contextmanager
 def undisturbed(model: nn.Module) -> Iterator[None]:
-    """`evaluating`, with torch's random state put back afterwards."""
+    """`evaluating`, with the buffers and torch's random state put back afterwards."""
     device = device_of(model)
     others = [] if device is None or device.type == "cpu" else [device]
     with ExitStack() as stack:
@@ -87,6 +111,7 @@ def undisturbed(model: nn.Module) -> Iterator[None]:
         # Compiled code skips new hooks. The compiler is slow to import, so do not load it.
         if "torch._dynamo" in sys.modules:
             stack.enter_context(torch.compiler.set_stance("force_eager"))
+        stack.enter_context(_on_spare_buffers(model))
         kind = others[0].type if others else "cuda"
         with evaluating(model), torch.random.fork_rng(others, device_type=kind):
             yield
@@ -201,9 +226,7 @@ def _run(
     with ExitStack() as hooks:
         for name, layer in layers.items():
             hooks.enter_context(layer.register_forward_hook(partial(keep, name)))
-        # Copies, since the first layer may work in place.
-        keywords = {name: value.clone() for name, value in batch.kwargs.items()}
-        result = _leading(model(*map(torch.clone, batch.args), **keywords))
+        result = _leading(model(*batch.args, **batch.kwargs))
     for name in layers.keys() - calls.keys():
         raise ValueError(
             f"{_described(name)} is never called in the forward pass; name a layer that is, such "

@@ -92,8 +92,8 @@ class Bottleneck(nn.Module):
         Parameters
         ----------
         x : Tensor, optional
-            The model's input in that pass. Only `MatrixBottleneck` looks at it, and without it
-            takes the layer's own input.
+            The model's input in that pass. Only `MatrixBottleneck` looks at it, and without it,
+            or if it holds token ids, takes the layer's own input.
         """
         if self._last_pass is None:
             raise RuntimeError("a bottleneck measures its last forward pass; run the model first")
@@ -260,6 +260,7 @@ class MatrixBottleneck(Bottleneck):
         self.alpha, self.bandwidth = read_options(alpha=alpha).alpha, bandwidth
 
     def _information(self, last: _Pass, x: Tensor) -> Tensor:
+        x = last.features if _checks.holds_ids(_checks.tensor("x", x)) else x
         x = _checks.floats("x", x).detach()
         return matrix.mutual_info(x, last.code, alpha=self.alpha, bandwidth=self.bandwidth)
 
@@ -315,13 +316,16 @@ def _measure(model: nn.Module, batch: Batch, y: Tensor, unit: float) -> dict[str
     found = [module for module in modules if isinstance(module, Bottleneck)]
     if len(found) != 1:
         raise ValueError(f"train must return a model with one Bottleneck; it has {len(found)}")
-    batch = batch.take(slice(None), device_of(model))
+
+    def logits() -> Tensor:
+        args, kwargs = batch.take(slice(None), device_of(model))
+        return leading_tensor(model(*args, **kwargs))
+
     with undisturbed(model), torch.no_grad():
-        clean = leading_tensor(model(*batch.args, **batch.kwargs)).reshape(len(y), -1)
+        clean = logits().reshape(len(y), -1)
         found[0].training = True  # the noise alone: its critic stays in evaluation mode
-        bound, entropy = label_bound(leading_tensor(model(*batch.args, **batch.kwargs)), y)
-        source = batch.tensors[0]
-        information = float(found[0].information(source if source.is_floating_point() else None))
+        bound, entropy = label_bound(logits(), y)
+        information = float(found[0].information(batch.tensors[0].to(clean.device)))
     if y.min() < 0 or y.max() >= max(clean.shape[1], 2):
         raise ValueError(
             f"y runs from {y.min()} to {y.max()}, but the model gives {clean.shape[1]} logits; "

@@ -27,6 +27,11 @@ def floats(name: str, value: object) -> Tensor:
     return values.to(torch.promote_types(values.dtype, torch.float32))
 
 
+def holds_ids(values: Tensor) -> bool:
+    """Whether these are integers such as tokens, which have no distances. Bytes are pixels."""
+    return not values.is_floating_point() and values.itemsize > 1
+
+
 def choice(name: str, value: str, options: Mapping[str, T]) -> T:
     check_choice(name, value, options)
     return options[value]

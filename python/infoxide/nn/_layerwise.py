@@ -70,7 +70,7 @@ def layerwise_loss(
         raise ValueError(f"there are {len(stack)} blocks, so block={block} names none of them")
     frozen, trained = stack[: block or 0], stack if block is None else stack[block : block + 1]
     with evaluating(frozen), torch.no_grad():
-        x = frozen(x)
+        x = frozen(x.clone())
     terms = []
     for module in trained:
         x = module(x.detach().clone())  # a block may begin by working in place

@@ -127,7 +127,7 @@ class InformationPlane:
         """
         source = Batch.read(x).tensors[0]
         _checks.paired_rows(x=source, y=y)
-        if self._source is None and not source.is_floating_point() and source.itemsize > 1:
+        if self._source is None and _checks.holds_ids(source):
             raise TypeError(
                 f"x holds {source.dtype} values, and distances between ids mean nothing; pass "
                 "input_layer= with the name of their embedding"
