@@ -150,3 +150,13 @@ def test_a_gpu_gives_the_same_fisher_information(kind):
     torch.testing.assert_close(found, expected, rtol=1e-3, atol=1e-5, check_device=False)
     ewc.consolidate(x)
     assert ewc.penalty().is_cuda
+
+
+def test_fisher_information_takes_the_classes_of_a_sequence_from_the_axis_that_is_named():
+    model, x = nn.Linear(4, 3), torch.randn(6, 5, 4)
+    with pytest.raises(ValueError, match="axis=-1 for a transformer"):
+        ix.nn.fisher_information(model, x)
+    by_token = ix.nn.fisher_information(model, x.flatten(0, 1))["weight"]
+    torch.testing.assert_close(ix.nn.fisher_information(model, x, axis=-1)["weight"], 5 * by_token)
+    with pytest.raises(ValueError, match="final softmax"):
+        ix.nn.fisher_information(nn.Sequential(model, nn.Softmax(-1)), x, axis=-1)

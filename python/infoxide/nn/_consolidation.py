@@ -19,13 +19,29 @@ _GRADIENT_ENTRIES = 1 << 22  # held at once
 
 
 def _categorical(logits: Tensor) -> Tensor:
-    if logits.ndim < 2 or logits.shape[1] < 2:
-        raise ValueError(
-            f"the model gives {tuple(logits.shape[1:])} for a sample, so not a logit for each "
-            "class; pass likelihood='bernoulli' for one logit, or 'gaussian' for a regression"
-        )
     logs = logits.log_softmax(1)
     return (logs.detach() / 2).exp() * logs
+
+
+def _class_axis(output: Tensor, axis: int | None) -> int:
+    """The axis of classes, once it is clear that they have logits."""
+    if axis is None and output.ndim == 3:
+        raise ValueError(
+            f"the model gives {tuple(output.shape[1:])} for a sample, so either axis may list the "
+            "classes; pass axis=-1 for a transformer, or axis=1 after a Conv1d"
+        )
+    if axis is not None and not 0 < abs(_checks.count("axis", axis, -output.ndim)) < output.ndim:
+        raise ValueError(f"axis={axis} is no axis of classes in {tuple(output.shape)} outputs")
+    axis = 1 if axis is None else axis
+    if output.ndim < 2 or output.shape[axis] < 2:
+        raise ValueError(
+            f"the model gives {tuple(output.shape[1:])} for a sample, so not a logit for each "
+            "class; pass likelihood='bernoulli' for one logit, or 'gaussian' for a regression"
+        )
+    gap = (output.sum(axis) - 1).abs().max()
+    if output.min() > 0 and gap <= 4 * torch.finfo(output.dtype).eps:
+        raise ValueError("the model gives probabilities; pass it without its final softmax")
+    return axis
 
 
 def _bernoulli(logits: Tensor) -> Tensor:
@@ -45,6 +61,7 @@ def fisher_information(
     x: Inputs,
     *,
     likelihood: str = "categorical",
+    axis: int | None = None,
     probes: int = 16,
     rng: Seed = 0,
 ) -> dict[str, Tensor]:
@@ -60,8 +77,10 @@ def fisher_information(
     x : Tensor, tuple or dict of Tensors
         As in `activations`. A few hundred rows are usually enough.
     likelihood : {"categorical", "bernoulli", "gaussian"}
-        What the model returns: logits with the classes on axis 1, independent logits, or means of
-        unit variance.
+        What the model returns: logits of classes, independent logits, or means of unit variance.
+    axis : int, optional
+        The axis that lists the classes. The default is 1, but an output of three axes must say: -1
+        in a transformer, and 1 after a ``Conv1d``.
     probes : int
         The most backward passes for each example. With no more outputs than this, the mean over y
         is exact. With more, it is estimated without bias from random signs.
@@ -86,21 +105,25 @@ def fisher_information(
     weights = {name: value.detach() for name, value in _trainable(model).items()}
     totals = {name: torch.zeros_like(_checks.floats(name, w)) for name, w in weights.items()}
 
+    def forward(weights: Weights, example: Batch) -> Tensor:
+        return leading_tensor(torch.func.functional_call(model, weights, *example))
+
     def outputs(weights: Weights, example: Batch) -> Tensor:
-        result = torch.func.functional_call(model, weights, example.args, example.kwargs)
-        return whiten(leading_tensor(result)).flatten()
+        result = forward(weights, example)
+        return whiten(result.movedim(classes, 1) if classes else result).flatten()
 
     # cuDNN's recurrent layers have no backward pass in evaluation mode.
     plain_layers = torch.backends.cudnn.flags(enabled=False)
     with undisturbed(model), plain_layers, sdpa_kernel(SDPBackend.MATH):
-        first = outputs(weights, batch.take(slice(1), device))
-        passes = min(probes, len(first))
+        first = forward(weights, batch.take(slice(1), device))
+        classes = _class_axis(first, axis) if whiten is _categorical else None
+        passes = min(probes, first.numel())
         size = max(1, _GRADIENT_ENTRIES // (passes * sum(w.numel() for w in weights.values())))
         recurrent = any(isinstance(m, nn.RNNBase | nn.RNNCellBase) for m in model.modules())
         add = _add_in_turn if recurrent or size == 1 else _add_together
         for start in bar("Fisher information", iterable=range(0, batch.rows, size)):
             part = batch.take(slice(start, start + size), device)
-            seeds = _seeds(part.rows, passes, len(first), generator).to(first)
+            seeds = _seeds(part.rows, passes, first.numel(), generator).to(first)
             try:
                 add(totals, outputs, weights, part, seeds)
             except RuntimeError:
@@ -127,7 +150,8 @@ def _seeds(rows: int, passes: int, outputs: int, generator: torch.Generator) -> 
     """For each row, vectors whose outer products sum to the identity, at least on average."""
     if passes == outputs:
         return torch.eye(outputs).expand(rows, -1, -1)
-    return (2 * torch.randint(2, (rows, passes, outputs), generator=generator) - 1) / passes**0.5
+    bits = torch.randint(2, (rows, passes, outputs), generator=generator, device=generator.device)
+    return (2 * bits - 1) / passes**0.5
 
 
 def _add_together(
