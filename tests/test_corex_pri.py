@@ -177,3 +177,14 @@ def test_the_native_mean_shift_sums_match_brute_force(rng, dims, dtype):
         np.testing.assert_allclose(
             offsets, (kernel[..., None] * gaps).mean(1), atol=tolerance, rtol=0
         )
+
+
+def test_usable_information_does_not_leak_across_the_folds_of_a_series(rng):
+    walks = rng.normal(size=(500, 9)).cumsum(0)
+    X, y = walks[:, 1:], walks[:, 0]
+    for predictor, target in [(LinearRegression(), y), (RidgeClassifier(), y > np.median(y))]:
+        with pytest.raises(ValueError, match=r"serially correlated.*KFold"):
+            usable_information(predictor, X, target)
+    classes = np.repeat(["a", "b"], 100)  # listed class by class
+    X = rng.normal(size=(200, 1)) + 10 * (classes == "a")[:, None]
+    assert usable_information(LogisticRegression(), X, classes, base=2) > 0.95

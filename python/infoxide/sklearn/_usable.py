@@ -11,7 +11,8 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv, cross_val_predict
 from sklearn.utils import column_or_1d
 
-from .._inputs import check_aligned, check_flag, read_numbers, read_options
+from .._inputs import check_aligned, check_flag, read_numbers, read_options, read_paired
+from .._significance.serial import is_serial
 
 Floats = NDArray[np.float64]
 
@@ -44,7 +45,8 @@ def usable_information(
         Whatever the predictor takes.
     cv : int, splitter or iterable of splits
         A number of folds, which are shuffled, and stratified for a classifier. Each row must be
-        held out once.
+        held out once. If X and y are serially correlated, shuffled folds could leak, so a number
+        needs `groups`, unless the rows are simply listed class by class.
     groups : array_like, optional
         Rows with one label stay in one fold.
     pointwise : bool
@@ -78,6 +80,12 @@ def usable_information(
     y = column_or_1d(y) if classes else read_numbers(y, "y")
     y = y[:, 0] if y.shape[1:] == (1,) else y
     if isinstance(cv, int | np.integer):
+        if groups is None and _may_be_a_series(X, y, classes):
+            raise ValueError(
+                "X and y are serially correlated, so shuffled folds could leak; pass "
+                "cv=KFold(5) for a time series, groups= for clustered rows, or "
+                "cv=KFold(5, shuffle=True) if the rows are independent and merely sorted"
+            )
         kind = GroupKFold if groups is not None else StratifiedKFold if classes else KFold
         cv = kind(cv, shuffle=True, random_state=random_state)
     folds = list(check_cv(cv, y, classifier=classes).split(X, y, groups))
@@ -90,6 +98,21 @@ def usable_information(
     without = cross_val_predict(blind, np.zeros((len(y), 1)), y, cv=folds, method=method)
     gains = (_class_gains if classes else _gaussian_gains)(y, with_x, without) / unit
     return gains if pointwise else float(gains.mean())
+
+
+def _may_be_a_series(X: Any, y: NDArray[Any], classes: bool) -> bool:
+    if classes:
+        shares = np.unique(y, return_counts=True)[1] / len(y)
+        changes = np.count_nonzero(y[1:] != y[:-1])
+        # Rows that are listed class by class, or with the classes in turn, have no runs to leak.
+        if not len(shares) <= changes < len(y) * (1 - shares @ shares):
+            return False
+    if not is_serial(read_paired({"y": y})[0]):
+        return False
+    try:
+        return is_serial(read_paired({"X": X})[0])
+    except (TypeError, ValueError):  # only the predictor can read this X
+        return True
 
 
 def _class_gains(y: NDArray[Any], with_x: Floats, without: Floats) -> Floats:
