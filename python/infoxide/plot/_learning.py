@@ -36,6 +36,14 @@ def information_plane(plane: Any, *, unit: str = "nats", ax: Axes | None = None)
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import torch, infoxide as ix
+    >>> plane, x = ix.nn.InformationPlane(torch.nn.Linear(4, 2)), torch.randn(100, 4)
+    >>> rows = plane.record(x, x[:, 0] > 0)
+    >>> ix.plot.information_plane(plane).get_xlabel()
+    'I(X;T) (nats)'
     """
     steps, layers, across, up, *baseline, bound, entropy = _columns(
         getattr(plane, "table", plane),
@@ -91,6 +99,13 @@ def bottleneck_curve(
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import infoxide as ix
+    >>> curve = ix.bottleneck_curve([[40, 10], [5, 45]], [0.01, 0.3, 1], base=2)
+    >>> ix.plot.bottleneck_curve(curve, unit="bits").get_ylabel()
+    'I(T;Y) (bits)'
     """
     named = sweeps if isinstance(sweeps, Mapping) else {"sweep": sweeps}
     curves = [_curve(table) for table in named.values()]
@@ -139,6 +154,11 @@ def trace(
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import infoxide as ix
+    >>> ax = ix.plot.trace({"first": [0.1, 0.4, 0.5], "second": [0.0, 0.2, 0.4]}, truth=0.5)
     """
     named = histories if isinstance(histories, Mapping) else {quantity: histories}
     series = [_numbers(getattr(each, "history", each)) for each in named.values()]
@@ -177,6 +197,12 @@ def factors(corex: Any, *, ax: Axes | None = None) -> Axes:
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import infoxide as ix
+    >>> from sklearn.datasets import load_wine
+    >>> ax = ix.plot.factors(ix.sklearn.CorEx(2).fit(load_wine().data))
     """
     loadings, explained = corex.loadings_, corex.explained_total_correlation_
     order = np.lexsort((-abs(loadings).max(0), corex.labels_ % (len(loadings) + 1)))
@@ -207,6 +233,12 @@ def relevant_points(pri: Any, X: Any, *, ax: Axes | None = None) -> Axes:
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import numpy as np, infoxide as ix
+    >>> X = np.random.default_rng(0).normal(size=(200, 2))
+    >>> ax = ix.plot.relevant_points(ix.sklearn.PRI(beta=100, n_points=10).fit(X), X)
     """
     data, points = read_numbers(X, "X"), pri.points_
     dims = 3 if ax is not None and ax.name == "3d" else 2
@@ -233,6 +265,11 @@ def relatedness(values: Any, *, names: Any = None, ax: Axes | None = None) -> Ax
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import infoxide as ix
+    >>> ax = ix.plot.relatedness([[1, 0.4], [0.4, 1]], names=["day", "night"])
     """
     ax = matrix(values, names=names, ax=ax)
     ax.images[-1].colorbar.set_label("relatedness (0 to 1)")  # type: ignore[union-attr]

@@ -43,6 +43,12 @@ def scores(
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import numpy as np, infoxide as ix
+    >>> X = np.random.default_rng(0).normal(size=(200, 4))
+    >>> ax = ix.plot.scores(ix.mutual_info_scores(X[:, :3], X[:, 1] + X[:, 3]), names="abc")
     """
     own_names, frame = None, as_frame(values)
     if frame is not None and len(frame.shape) == 2 and frame.columns == ["column", "mutual_info"]:
@@ -90,6 +96,12 @@ def matrix(
     Returns
     -------
     matplotlib.axes.Axes
+
+    Examples
+    --------
+    >>> import numpy as np, infoxide as ix
+    >>> X = np.random.default_rng(0).normal(size=(200, 4)).cumsum(axis=1)
+    >>> ax = ix.plot.matrix(ix.mutual_info_matrix(X))
     """
     own_names = getattr(as_frame(values), "columns", None)
     values = read_numbers(values, "values")
