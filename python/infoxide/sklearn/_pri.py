@@ -120,7 +120,7 @@ class PRI(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):  # type: ignor
         for self.n_iter_ in bar("PRI", iterable=range(1, self.max_iter + 1)):  # noqa: B020
             step = _step(points.astype(sample.dtype), sample, self.beta / 2)
             points = points + step
-            if math.sqrt(np.square(step).sum(1).mean()) <= self.tol:
+            if math.sqrt(np.einsum("ij,ij", step, step) / len(step)) <= self.tol:
                 return points
         message = f"PRI had not settled after {self.max_iter} steps; raise max_iter or tol"
         warnings.warn(message, ConvergenceWarning, stacklevel=4)
@@ -144,11 +144,12 @@ def _step(points: NDArray[Any], data: NDArray[Any], fidelity: float) -> Floats:
         if share:
             means, offsets = _kernel_means(points, others)
             factor = share / (means.mean() + _TINY)
-            pull += factor * offsets
+            pull += np.multiply(offsets, factor, out=offsets)
             # Attraction to the other points damps the step. Repulsion must not inflate it.
             weight += max(factor, 0) * means
-    lengths = np.linalg.norm(pull, axis=1)
-    return pull / np.maximum(weight, lengths)[:, None]  # at most one bandwidth
+    lengths = np.sqrt(np.einsum("ij,ij->i", pull, pull))
+    pull /= np.maximum(weight, lengths)[:, None]  # at most one bandwidth
+    return pull
 
 
 def _kernel_means(points: NDArray[Any], others: NDArray[Any] | None) -> tuple[Floats, Floats]:
