@@ -174,3 +174,24 @@ def test_auto_chooses_once_among_many_columns():
         ix.mutual_info, *pair, method=ix.select_method(ix.mutual_info, *pair)
     )
     assert ix.standard_error(ix.mutual_info, *pair) == pinned
+
+
+@pytest.mark.parametrize(
+    "scan", [partial(ix.lagged_mutual_info, lags=3), partial(ix.transfer_entropy, lag=3)]
+)
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.date_range("2001", periods=len(x), freq="B"),
+        pd.date_range("2001", periods=len(x), freq="D", tz="Europe/Oslo"),
+        pd.period_range("2001", periods=len(x), freq="M"),
+    ],
+)
+def test_an_index_of_times_must_agree_with_the_rows(scan, index):
+    table = pd.DataFrame({"x": x, "y": y}, index)
+    assert scan(table.x, table.y) == scan(x, y)
+    for mixed in (table[::-1], table.sample(frac=1, random_state=0)):
+        with pytest.raises(ValueError, match="sort_index"):
+            scan(mixed.x, mixed.y)
+    with pytest.warns(ix.EstimateWarning, match="skips times"):
+        scan(table.x[z < 1], table.y[z < 1])

@@ -6,6 +6,8 @@ from numbers import Integral
 from operator import methodcaller
 from typing import Any
 
+import numpy as np
+
 from ._batch import conclude, report_all
 from ._estimators import Method
 from ._inputs import (
@@ -17,11 +19,12 @@ from ._inputs import (
     complete_rows,
     read_options,
     read_paired,
+    time_indexes,
 )
 from ._methods import read_method
 from ._questions import Questions
 from ._significance import Plan, read_test
-from ._solve import Question
+from ._solve import Question, warn
 from ._tasks import Executor, check_executor
 
 #: Past this, a history has more columns than any estimator can use, and is surely a mistake.
@@ -82,7 +85,7 @@ def lagged_mutual_info(
     options = read_options(base=base, nan_policy=nan_policy, rng=rng)
     estimator = read_method(method, "mutual_info").for_batches()
     plan = read_test(pvalue, method, "shift", n_resamples, options)
-    series = read_paired({"x": x, "y": y, "given": given})
+    series = _read_series({"x": x, "y": y, "given": given})
     steps = _read_lags("lags", lags, len(series[0][0]))
     return _scan(series, _lagged, lags, steps, estimator, plan, options, executor)
 
@@ -147,7 +150,7 @@ def transfer_entropy(
     options = read_options(base=base, nan_policy=nan_policy, rng=rng)
     estimator = read_method(method, "mutual_info")
     plan = read_test(pvalue, method, "shift", n_resamples, options)
-    series = read_paired({"source": source, "target": target, "given": given})
+    series = _read_series({"source": source, "target": target, "given": given})
     n = len(series[0][0])
     lags = _read_lags("lag", lag, n)
     if min(lags) < 1:
@@ -175,6 +178,28 @@ def _transferred(
         _past(target, times, [0]),
         _past(target + given, times, range(1, history + 1)),
     )
+
+
+def _read_series(arguments: dict[str, Any]) -> list[Variable]:
+    """A lag counts rows, so an index of times must agree with their order and spacing."""
+    series = read_paired(arguments)
+    for name, index in time_indexes(arguments)[:1]:  # they are all equal
+        steps = np.diff(index.dropna().asi8)
+        # Trials that are joined end to end step back too, but seldom.
+        if 3 * (steps < 0).sum() > (steps != 0).sum():
+            raise ValueError(
+                f"the index of {name} does not run forward in time, so a lag would point the "
+                "wrong way; call .sort_index() first"
+            )
+        steps = steps[steps > 0]
+        gaps = int((steps > 1.5 * np.median(steps)).sum()) if len(steps) > 1 else 0
+        # A frequency, such as business days, vouches for the steps. Periods have one regardless.
+        if gaps and (index.freq is None or index.inferred_type == "period"):
+            warn([
+                f"the index of {name} skips times in {gaps:,} places, and a lag counts rows; mark "
+                'the gaps with .resample() and pass nan_policy="omit", or pass .to_numpy()'
+            ])  # fmt: skip
+    return series
 
 
 def _read_lags(name: str, lags: Any, n: int) -> list[int]:

@@ -37,6 +37,7 @@ from .samples import (
     read_paired,
     read_points,
     read_unpaired,
+    time_indexes,
 )
 
 __all__ = [
@@ -73,4 +74,5 @@ __all__ = [
     "read_paired",
     "read_points",
     "read_unpaired",
+    "time_indexes",
 ]

@@ -19,6 +19,9 @@ class Unanswerable(ValueError):
     """These columns cannot support an estimate. A batch call reports NaN, and goes on."""
 
 
+_TIMES = ("datetime64", "timedelta64", "period")
+
+
 def _indexes(name: str, data: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(data, Labels):
         yield from _indexes(name, data.values)
@@ -43,6 +46,12 @@ def check_aligned(arguments: Mapping[str, Any]) -> None:
                 f"{found[0][0]} and {name} have different indexes; align them first, "
                 "or pass .to_numpy() to pair the rows by position"
             )
+
+
+def time_indexes(arguments: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    """The pandas indexes that hold times, periods or durations, by argument."""
+    found = (pair for name, data in arguments.items() for pair in _indexes(name, data))
+    return [(name, index) for name, index in found if index.inferred_type in _TIMES]
 
 
 def read_paired(
