@@ -76,6 +76,23 @@ def null_pvalues(rng):
                 data[:80], data[80:], method=method, n_resamples=RESAMPLES, rng=rng
             )
             found[f"two samples, {kind}: {method}"] = test.pvalue
+    return found | pvalues_given_several(rng)
+
+
+def pvalues_given_several(rng):
+    a, b = rng.normal(size=(2, 200))
+    found = {}
+    for kind, causes in {
+        "three skewed causes": rng.lognormal(size=(200, 3)),
+        "three bounded causes": rng.uniform(0, 10, (200, 3)),
+    }.items():
+        found[f"{kind}: knn"] = pvalue(causes.sum(1) + a, causes.sum(1) + b, given=causes, rng=rng)
+    causes = rng.normal(size=(200, 5))
+    x, y = causes.sum(1) + a > 0, causes.sum(1) + b > 0
+    found["labels with five common causes: knn"] = pvalue(x, y, given=causes, rng=rng)
+    x, y = wander(rng.exponential(size=(2, 700)), 0.95)
+    result = ix.transfer_entropy(x, y, history=3, pvalue=True, n_resamples=RESAMPLES, rng=rng)
+    found["transfer entropy, skewed AR(0.95), history 3"] = result.pvalue
     return found
 
 

@@ -327,3 +327,34 @@ def test_false_discoveries_are_controlled_and_too_few_resamples_are_reported():
         ix.mutual_info_scores(table, y, pvalue=True)
     found = ix.mutual_info_scores(table, y, pvalue=True, n_resamples=1500)
     assert np.flatnonzero(found.qvalue <= 0.05).tolist() == [0]
+
+
+@pytest.mark.parametrize("classes", [[5] * 8, [150]])
+def test_categories_do_not_blind_a_kernel_to_the_other_columns(classes):
+    rng = np.random.default_rng(3)
+    size, noise = rng.normal(size=(2, 200))
+    kinds = {
+        f"kind {k}": rng.integers(count, size=200).astype(str) for k, count in enumerate(classes)
+    }
+    table = pd.DataFrame({"size": size, **kinds})
+    for method in ("hsic", "matrix"):
+        assert (
+            ix.independence_test(table, size + noise, method=method, n_resamples=39).pvalue < 0.03
+        )
+    table.loc[100:, "size"] += 1
+    for method in ("mmd", "cs"):
+        assert ix.two_sample_test(table[:100], table[100:], method=method).pvalue < 0.01
+
+
+@pytest.mark.parametrize(
+    "effect",
+    [lambda z, noise: z.sum(1) + noise / 12, lambda z, noise: z.sum(1) + noise / 4 > 2],
+    ids=["measured", "labels"],
+)
+def test_several_bounded_causes_do_not_pass_for_a_link(effect):
+    rng, rejected = np.random.default_rng(4), 0
+    for _ in range(60):
+        z, (a, b) = rng.random((300, 4)), rng.normal(size=(2, 300))
+        result = ix.independence_test(effect(z, a), effect(z, b), given=z, n_resamples=19)
+        rejected += result.pvalue <= 0.05
+    assert rejected <= 7

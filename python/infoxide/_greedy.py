@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._inputs import Column, Kind
-from ._significance.nulls import quantiles
+from ._significance.trends import quantiles
 from ._tasks import Executor, run_tasks, task_size
 
 Coded = tuple[NDArray[np.uint32], int]

@@ -64,9 +64,10 @@ def design(question: Question, plan: Plan) -> Experiment:
     readings = Reader(estimator).readings([x, y], given)
     n, shift = len(x[0]), plan.null == "shift"
     warnings: tuple[str, ...] = ()
-    surroundings = Surroundings(readings[0].given if readings else (), n, plan.options)
+    surroundings = Surroundings((), n, plan.options)
     if readings:
         x, y = readings[0].variables
+        surroundings = Surroundings(readings[0].given, n, plan.options, x + y)
         if plan.null is None and is_serial(y) and is_serial(x):
             raise ValueError(
                 f"{describe(x)} and {describe(y)} are both serially correlated; pass "

@@ -20,18 +20,33 @@ _MOST_RANK = 64
 _REMAINDER = 1e-9
 #: The error allowed in matrix-based entropies of over 2,048 rows, in nats.
 _TOLERANCE = 1e-3
+#: Labels whose joint classes have fewer rows than this become coordinates, up to 16 for each.
+_ROWS_PER_CLASS, _MOST_CORNERS = 10, 16
 
 
 def _kernel(variable: Variable, scores: bool = True) -> Kernel:
     """Equality in the labels, times a Gaussian of the median width in the measurements."""
     marked = [column for column in variable if column.is_labels]
     measured = [column for column in variable if not column.is_labels]
+    n, parts = len(variable[0]), []
+    if measured:
+        parts += [normal_scores(measured)] if scores else map(_unitless, measured)
+    # Rows that seldom agree in every label would all look unrelated, whatever else they share.
+    if marked and len(variable) > 1 and _ROWS_PER_CLASS * joint_codes(marked).classes > n:
+        parts, marked = [*parts, *map(_corners, marked)], []
     codes = joint_codes(marked).codes.astype(np.int64) if marked else None
-    if not measured:
-        return Kernel(np.empty((len(variable[0]), 0)), codes=codes)
-    points = normal_scores(measured) if scores else np.column_stack([*map(_unitless, measured)])
-    points = np.ascontiguousarray(points)
+    if not parts:
+        return Kernel(np.empty((n, 0)), codes=codes)
+    points = np.ascontiguousarray(np.column_stack(parts))
     return Kernel(points, float(native_gram.median_distances(points)[0]), codes)
+
+
+def _corners(column: Column) -> Floats:
+    """A unit vector for each class: one-hot, or random where there are many."""
+    if column.classes <= _MOST_CORNERS:
+        return np.eye(column.classes)[column.codes]
+    table = np.random.default_rng(column.classes).choice([-1, 1], (column.classes, _MOST_CORNERS))
+    return table[column.codes] / math.sqrt(_MOST_CORNERS)
 
 
 def _unitless(column: Column) -> Floats:

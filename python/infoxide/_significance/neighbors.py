@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from .. import _native
 from .._estimators import Dependence
 from .._inputs import Column, Options, Variable, joint_codes, rank_together
-from .nulls import quantiles
 from .resampling import Statistic
+from .trends import quantiles
 
 #: The share of the rows in each neighbourhood. Far too many for an estimate, but best for power.
 _SHARE = 0.2

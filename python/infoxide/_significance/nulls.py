@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from .. import _native
 from .._inputs import Column, Kind, Options, Variable, joint_codes, normal_scores
 from .resampling import Draw, Floats, Rows
+from .trends import Trend, quantiles
 
 #: Runge's choice: more neighbours blur the link to `given`, and fewer cost power.
 _SWAP_AMONG = 5
@@ -19,6 +20,8 @@ _SWAP_AMONG = 5
 _RANK_AMONG = 64
 #: Labels with more classes than this would be blurred by ranking them among neighbours.
 FEW_CLASSES = 8
+#: How many trends may guide the choice of neighbours.
+_MOST_GUIDES = 4
 _QUERIES = 1 << 15
 
 
@@ -35,8 +38,8 @@ def _shifted(n: int, offsets: NDArray[np.int64], first: int, count: int) -> Rows
 class Surroundings:
     """Which rows are alike in what is given."""
 
-    def __init__(self, given: Variable, n: int, options: Options) -> None:
-        self._given, self._options = given, options
+    def __init__(self, given: Variable, n: int, options: Options, tested: Variable = ()) -> None:
+        self._given, self._options, self._tested = given, options, tested
         self._measured = [column for column in given if not column.is_labels]
         marked = [column for column in given if column.is_labels]
         self._strata = joint_codes(marked).codes if marked else np.zeros(n, np.uint32)
@@ -105,26 +108,25 @@ class Surroundings:
         return (places - starts + noise) / sizes[self._strata, None]
 
     def detrended(self, variable: Variable) -> Variable:
-        """Fine-grained measurements as normal scores, less their linear trend in what is given.
+        """Fine-grained measurements as normal scores, less their trend in what is given.
 
         That changes no conditional information, and neighbours follow such a trend poorly.
         """
         if not self._measured:
             return variable
-        predictors = normal_scores(self._measured)
-        predictors -= predictors.mean(axis=0)
-        # einsum rounds alike at any thread count, which BLAS does not.
-        inverse = np.linalg.pinv(np.einsum("ij,ik->jk", predictors, predictors), 1e-10)
 
         def detrend(column: Column) -> Column:
-            if column.is_labels or column.ranks.levels**2 <= len(column):
+            if _is_coarse(column):
                 return column
             scores = normal_scores([column])[:, 0]
-            slopes = inverse @ np.einsum("ij,i->j", predictors, scores)
-            left = scores - np.einsum("ij,j->i", predictors, slopes)
+            left = scores - self._trend(scores)
             return Column(column.name, left.round(9), Kind.MEASUREMENT)  # rounding is no signal
 
         return tuple(map(detrend, variable))
+
+    @cached_property
+    def _trend(self) -> Trend:
+        return Trend(self._measured)
 
     @cached_property
     def _nearest(self) -> Rows:
@@ -139,6 +141,12 @@ class Surroundings:
         # Noise deals tied rows their neighbours at random, and strata lie far apart.
         shares += self._options.generator("neighbours").random(shares.shape) * (0.1 / n)
         shares[0] += 4.0 * self._strata
+        # A coarse column keeps its trend, so among several columns, neighbours must share that.
+        coarse = [column for column in self._tested if _is_coarse(column)]
+        if len(self._measured) > 1 and 0 < len(coarse) <= _MOST_GUIDES:
+            trends = [self._trend(scores).round(9) for scores in normal_scores(coarse).T]
+            guides = [quantiles(Column("a trend", each, Kind.MEASUREMENT)) for each in trends]
+            shares = np.vstack([shares, *guides])
         return KDTree(shares.T)
 
     def _neighbors(self, width: int) -> Iterator[tuple[slice, NDArray[np.intp]]]:
@@ -156,11 +164,5 @@ class Surroundings:
             yield rows, np.where(found < n, found, np.arange(n)[rows, None])
 
 
-def quantiles(column: Column) -> Floats:
-    """Each row's mid-rank, as a share between 0 and 1."""
-    order, n = column.ranks.order(), len(column)
-    ordered = column.values[order]
-    edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
-    shares = np.empty(n)
-    shares[order] = np.repeat((edges[1:] + edges[:-1]) / (2 * n), np.diff(edges))
-    return shares
+def _is_coarse(column: Column) -> bool:
+    return column.is_labels or column.ranks.levels**2 <= len(column)
