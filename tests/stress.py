@@ -107,7 +107,8 @@ def memory(call, quick):
 
 def interrupt(call, quick):
     """The longest wait for a signal handler, in the first seconds of a large call."""
-    run, times = prepare(call, CALLS[call][1] * (1 if quick else 4)), [time.thread_time()]
+    rows = CALLS[call][1] * (1 if quick else 4)
+    run, times = prepare(call, rows), [time.thread_time()]
 
     def note(*_):
         times.append(time.thread_time())
@@ -125,7 +126,8 @@ def interrupt(call, quick):
         signal.setitimer(signal.ITIMER_PROF, 0)
     wait = np.diff([*times, time.thread_time()]).max()
     print(f"{wait:5.2f} s: {call}")
-    return int(wait > 3)
+    megabytes = 8 * rows * CALLS[call][0] / 1e6
+    return int(wait > 0.5 * max(megabytes / 100, 1))
 
 
 def growth(call, quick):

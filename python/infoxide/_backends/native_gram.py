@@ -13,8 +13,9 @@ Packed = tuple[Any, Any, list[float]]
 
 
 def values_of(array: Array) -> Array:
-    """An array, or the memory of a CPU tensor, in C order."""
-    return np.asarray(array if type(array) is np.ndarray else array.numpy(force=True), order="C")
+    """An array, or the memory of a CPU tensor, aligned and in C order."""
+    values = np.asarray(array if type(array) is np.ndarray else array.numpy(force=True), order="C")
+    return values if values.flags.aligned else values.copy()
 
 
 def with_problem_axis(points: Array) -> Array:
