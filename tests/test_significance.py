@@ -358,3 +358,11 @@ def test_several_bounded_causes_do_not_pass_for_a_link(effect):
         result = ix.independence_test(effect(z, a), effect(z, b), given=z, n_resamples=19)
         rejected += result.pvalue <= 0.05
     assert rejected <= 7
+
+
+def test_the_order_of_two_labels_does_not_matter_given_several_causes():
+    rng = np.random.default_rng(5)
+    z = rng.normal(size=(300, 3))
+    x, y = z.sum(1) + rng.normal(size=(2, 300)) > 0
+    forth, back = (ix.independence_test(*xy, given=z, n_resamples=31) for xy in [(x, y), (y, x)])
+    assert forth.null_distribution.tolist() == back.null_distribution.tolist()

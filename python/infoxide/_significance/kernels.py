@@ -28,7 +28,8 @@ def _kernel(variable: Variable, scores: bool = True) -> Kernel:
     """Equality in the labels, times a Gaussian of the median width in the measurements."""
     marked = [column for column in variable if column.is_labels]
     measured = [column for column in variable if not column.is_labels]
-    n, parts = len(variable[0]), []
+    n = len(variable[0])
+    parts: list[Floats] = []
     if measured:
         parts += [normal_scores(measured)] if scores else map(_unitless, measured)
     # Rows that seldom agree in every label would all look unrelated, whatever else they share.

@@ -142,7 +142,7 @@ class Surroundings:
         shares += self._options.generator("neighbours").random(shares.shape) * (0.1 / n)
         shares[0] += 4.0 * self._strata
         # A coarse column keeps its trend, so among several columns, neighbours must share that.
-        coarse = [column for column in self._tested if _is_coarse(column)]
+        coarse = sorted(filter(_is_coarse, self._tested), key=lambda c: c.ranks.fingerprint)
         if len(self._measured) > 1 and 0 < len(coarse) <= _MOST_GUIDES:
             trends = [self._trend(scores).round(9) for scores in normal_scores(coarse).T]
             guides = [quantiles(Column("a trend", each, Kind.MEASUREMENT)) for each in trends]
