@@ -150,8 +150,8 @@ def test_transfer_entropy_matches_a_fit(lag, memories):
 @pytest.mark.parametrize(
     ("call", "error", "words"),
     [
-        (lambda: datasets.gaussian_pair(-1), ValueError, "mutual_info must be from 0"),
-        (lambda: datasets.gaussian_pair(np.nan), ValueError, "got nan"),
+        (lambda: datasets.gaussian_pair(-1), ValueError, "mutual_info must be at least 0"),
+        (lambda: datasets.gaussian_pair(np.nan), ValueError, "got NaN"),
         (lambda: datasets.gaussian_pair(1, dim=2.0), TypeError, "dim must be an integer"),
         (lambda: datasets.rectified("high"), TypeError, "correlation must be a number"),
         (lambda: datasets.noisy_labels().sample(0), ValueError, "n must be at least 1"),

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._inputs import check_count, read_numbers, read_options
+from ._inputs import check_count, check_range, read_numbers, read_options
 from ._records import Table, table_of
 from ._solve import warn
 
@@ -89,11 +89,8 @@ def information_bottleneck(
     >>> round(code.input_info, 6), round(code.label_info, 6)  # of the 2 bits in x
     (1.0, 1.0)
     """
-    # Imported here, so that importing infoxide stays quick.
-    from .matrix._arguments import non_negative
-
     unit, joint = read_options(base=base).nats_per_unit, _read_joint(joint)
-    beta, tol = max(non_negative("beta", beta), 1e-12), non_negative("tol", tol)
+    beta, tol = max(check_range("beta", beta, minimum=0), 1e-12), check_range("tol", tol, minimum=0)
     if clusters is None:
         clusters = max(_USUAL_CLUSTERS, 2 * joint.shape[1])
     clusters = min(check_count("clusters", clusters), len(joint))

@@ -1,8 +1,7 @@
 """Process-wide settings."""
 
-from numbers import Integral
-
 from . import _native
+from ._inputs import check_count
 
 _MAX_THREADS = 4096
 
@@ -15,11 +14,7 @@ def set_num_threads(n: int | None) -> None:
     n : int or None
         None restores the default: ``OMP_NUM_THREADS``, or else the cores that this process may use.
     """
-    if n is not None and (isinstance(n, bool) or not isinstance(n, Integral)):
-        raise TypeError(f"n must be an integer, or None for the default; got {n!r}")
-    if n is not None and not 1 <= n <= _MAX_THREADS:
-        raise ValueError(f"n must be from 1 to {_MAX_THREADS}, or None for the default; got {n}")
-    _native.set_num_threads(n or 0)
+    _native.set_num_threads(0 if n is None else check_count("n", n, maximum=_MAX_THREADS))
 
 
 def show_config() -> None:

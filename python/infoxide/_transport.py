@@ -13,7 +13,7 @@ import numpy as np
 from ._backends import Array, Call, read_two_samples
 from ._backends.native_gram import values_of
 from ._extras import needs_extra
-from ._inputs import check_flag, check_real
+from ._inputs import check_flag, check_range
 from ._memory import require_bytes
 
 _MAX_PAIRS = 100_000_000
@@ -57,8 +57,7 @@ def wasserstein(x: Any, y: Any, *, p: float = 1, root: bool = True, batched: boo
     10.0
     """
     check_flag("root", root)
-    if not 1 <= check_real("p", p) < math.inf:
-        raise ValueError(f"p must be finite and at least 1; got {p}")
+    check_range("p", p, minimum=1)
     call, first, second = read_two_samples(x, y, 1.0, batched)
     if not call.concrete and not call.xp.compiler.is_compiling():
         raise ValueError(

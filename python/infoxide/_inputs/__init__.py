@@ -25,6 +25,7 @@ from .options import (
     check_choice,
     check_count,
     check_flag,
+    check_range,
     check_real,
     read_options,
 )
@@ -56,6 +57,7 @@ __all__ = [
     "check_choice",
     "check_count",
     "check_flag",
+    "check_range",
     "check_real",
     "check_rows",
     "column_names",

@@ -42,12 +42,11 @@ def read_options(
     if plain and base is None and (alpha, nan_policy, rng) == (1, "raise", 0):
         return _DEFAULTS
     check_choice("nan_policy", nan_policy, ("raise", "omit"))
-    if not (isinstance(alpha, int | float | Real) and 0 < alpha < math.inf):
-        raise ValueError(f"alpha must be a finite number above 0; got {alpha!r}")
+    alpha = check_range("alpha", alpha, above=0)
     if base is not None and not (isinstance(base, Real) and 1 < float(base) < math.inf):
         raise ValueError(f"base must be a number above 1, such as 2 for bits; got {base!r}")
     nats_per_unit = 1.0 if base is None else math.log(base)
-    return Options(float(alpha), nats_per_unit, nan_policy == "omit", _read_seed(rng))
+    return Options(alpha, nats_per_unit, nan_policy == "omit", _read_seed(rng))
 
 
 def _read_seed(rng: Seed) -> int:
@@ -65,11 +64,13 @@ def check_choice(name: str, value: Any, choices: Collection[Any]) -> None:
         raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}")
 
 
-def check_count(name: str, value: Any, *, minimum: int = 1) -> int:
+def check_count(name: str, value: Any, *, minimum: int = 1, maximum: float = math.inf) -> int:
     if isinstance(value, bool) or not isinstance(value, int | Integral):
         raise TypeError(f"{name} must be an integer; got {value!r}")
     if value < minimum:
         raise ValueError(f"{name} must be at least {minimum}; got {value}")
+    if value > maximum:
+        raise ValueError(f"{name} must be at most {maximum:,}; got {value:,}")
     return int(value)
 
 
@@ -80,9 +81,28 @@ def check_flag(name: str, value: Any) -> bool:
 
 
 def check_real(name: str, value: Any) -> float:
-    """Any number but NaN. The caller checks its range."""
+    """Any number but NaN."""
     if isinstance(value, bool) or not isinstance(value, int | float | Real):
         raise TypeError(f"{name} must be a number; got {value!r}")
     if value != value:
         raise ValueError(f"{name} must be a number; got NaN")
     return float(value)
+
+
+def check_range(
+    name: str,
+    value: Any,
+    minimum: float = -math.inf,
+    maximum: float = math.inf,
+    *,
+    above: float = -math.inf,
+    below: float = math.inf,
+) -> float:
+    """A finite number. It may equal `minimum` or `maximum`, but not `above` or `below`."""
+    number = check_real(name, value)
+    if minimum <= number <= maximum and above < number < below:
+        return number
+    limits = {"at least": minimum, "above": above, "at most": maximum, "below": below}
+    wanted = [f"{words} {limit:g}" for words, limit in limits.items() if math.isfinite(limit)]
+    wanted = wanted if len(wanted) > 1 else ["finite", *wanted]
+    raise ValueError(f"{name} must be {' and '.join(wanted)}; got {value}")

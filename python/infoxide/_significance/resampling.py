@@ -60,9 +60,7 @@ class SignificanceResult:
 
 
 def check_resamples(n_resamples: int) -> int:
-    if check_count("n_resamples", n_resamples) > _MOST_RESAMPLES:
-        raise ValueError(f"n_resamples must be at most {_MOST_RESAMPLES:,}; got {n_resamples:,}")
-    return int(n_resamples)
+    return check_count("n_resamples", n_resamples, maximum=_MOST_RESAMPLES)
 
 
 @dataclass

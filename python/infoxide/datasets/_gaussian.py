@@ -6,7 +6,8 @@ from functools import partial
 import numpy as np
 from scipy.optimize import brentq
 
-from ._task import Array, Arrays, Task, count, number
+from .._inputs import check_count, check_range
+from ._task import Array, Arrays, Task
 
 # With more nats than this for each column, the noise would drown in the rounding of float64.
 _MAX_NATS = 25.0
@@ -30,8 +31,8 @@ def _draw_isotropic(scale: float, dim: int, rng: np.random.Generator, n: int) ->
 
 def gaussian(entropy: float, *, dim: int = 1) -> Task:
     """Independent normal columns of one variance, with the given joint entropy in nats."""
-    dim = count("dim", dim)
-    entropy = number("entropy", entropy, -500 * dim, 500 * dim)
+    dim = check_count("dim", dim)
+    entropy = check_range("entropy", entropy, -500 * dim, 500 * dim)
     scale = math.exp(entropy / dim) / math.sqrt(2 * math.pi * math.e)
     draw = partial(_draw_isotropic, scale, dim)
     return Task(f"gaussian({entropy:g}, dim={dim})", "entropy", entropy, (dim,), draw)
@@ -47,8 +48,8 @@ def gaussian_pair(mutual_info: float, *, dim: int = 1) -> Task:
     dim : int
         The number of columns of x, and of y.
     """
-    dim = count("dim", dim)
-    value = number("mutual_info", mutual_info, 0, _MAX_NATS * dim)
+    dim = check_count("dim", dim)
+    value = check_range("mutual_info", mutual_info, 0, _MAX_NATS * dim)
     draw = partial(draw_pair, value / dim, dim)
     return Task(f"gaussian_pair({value:g}, dim={dim})", "mutual_info", value, (dim, dim), draw)
 
@@ -72,8 +73,8 @@ def gaussian_common_cause(mutual_info: float, *, dim: int = 1, given_dim: int = 
     dim, given_dim : int
         The number of columns of x and y, and of z.
     """
-    dim, given_dim = count("dim", dim), count("given_dim", given_dim)
-    value = number("mutual_info", mutual_info, 0, _MAX_NATS * dim)
+    dim, given_dim = check_count("dim", dim), check_count("given_dim", given_dim)
+    value = check_range("mutual_info", mutual_info, 0, _MAX_NATS * dim)
     name = f"gaussian_common_cause({value:g}, dim={dim}, given_dim={given_dim})"
     draw = partial(_draw_common_cause, value / dim, dim, given_dim)
     return Task(name, "mutual_info", value, (dim, dim, given_dim), draw, conditional=True)
@@ -93,9 +94,9 @@ def gaussian_equicorrelated(total_correlation: float, *, variables: int = 3) -> 
     variables : int
         How many scalars, at least 2.
     """
-    variables = count("variables", variables, 2)
+    variables = check_count("variables", variables, minimum=2)
     others = variables - 1
-    value = number("total_correlation", total_correlation, 0, (_MAX_NATS - 1) * others)
+    value = check_range("total_correlation", total_correlation, 0, (_MAX_NATS - 1) * others)
 
     def excess(log_unshared: float) -> float:
         log_det = others * log_unshared + math.log1p(-others * math.expm1(log_unshared))
@@ -124,8 +125,8 @@ def gaussian_two_pairs(total_correlation: float, *, dim: int = 20) -> Task:
     dim : int
         The number of columns of each vector.
     """
-    dim = count("dim", dim)
-    value = number("total_correlation", total_correlation, 0, 2 * _MAX_NATS * dim)
+    dim = check_count("dim", dim)
+    value = check_range("total_correlation", total_correlation, 0, 2 * _MAX_NATS * dim)
     name = f"gaussian_two_pairs({value:g}, dim={dim})"
     draw = partial(_draw_two_pairs, value / (2 * dim), dim)
     return Task(name, "total_correlation", value, (dim,) * 4, draw)
@@ -141,7 +142,7 @@ def gaussian_shift(divergence: float, *, dim: int = 1) -> Task:
 
     Their Renyi divergence of order alpha is ``alpha * divergence``.
     """
-    dim = count("dim", dim)
-    value = number("divergence", divergence, 0, 1e12)
+    dim = check_count("dim", dim)
+    value = check_range("divergence", divergence, 0, 1e12)
     draw = partial(_draw_shifted, math.sqrt(2 * value / dim), dim)
     return Task(f"gaussian_shift({value:g}, dim={dim})", "divergence", value, (dim, dim), draw)

@@ -7,7 +7,8 @@ import numpy as np
 from scipy.integrate import quad
 from scipy.special import entr, ndtr
 
-from ._task import Arrays, Task, count, number
+from .._inputs import check_count, check_range
+from ._task import Arrays, Task
 
 _REACH = 9.0  # standard deviations, past which a normal density adds nothing to an integral
 
@@ -23,7 +24,7 @@ def _draw_noisy_labels(classes: int, noise: float, rng: np.random.Generator, n: 
 
 def noisy_labels(classes: int = 10, *, noise: float = 0.3) -> Task:
     """A uniform label, and a copy of it that is drawn afresh with probability `noise`."""
-    classes, noise = count("classes", classes), number("noise", noise, 0, 1)
+    classes, noise = check_count("classes", classes), check_range("noise", noise, 0, 1)
     other = noise / classes
     value = math.log(classes) - float(entr(1 - noise + other) + (classes - 1) * entr(other))
     draw = partial(_draw_noisy_labels, classes, noise)
@@ -47,8 +48,8 @@ def gaussian_classes(classes: int = 2, *, separation: float = 2.0, dim: int = 1)
     dim : int
         The number of columns of x.
     """
-    classes, dim = count("classes", classes), count("dim", dim)
-    gap = number("separation", separation, 0, 1e6)
+    classes, dim = check_count("classes", classes), check_count("dim", dim)
+    gap = check_range("separation", separation, 0, 1e6)
     # Classes further apart than twice the reach do not overlap, so the integral can close the gap.
     means = min(gap, 2 * _REACH) * np.arange(classes)
     grid, step = np.linspace(-_REACH, means[-1] + _REACH, 400 * (classes + 1), retstep=True)
@@ -69,7 +70,7 @@ def _draw_overlapping(classes: int, rng: np.random.Generator, n: int) -> Arrays:
 
 def overlapping_classes(classes: int = 5) -> Task:
     """A uniform label y, and x uniform from y to y + 2 (Gao et al., NeurIPS 2017)."""
-    classes = count("classes", classes)
+    classes = check_count("classes", classes)
     value = math.log(classes) - (classes - 1) * math.log(2) / classes
     draw = partial(_draw_overlapping, classes)
     return Task(f"overlapping_classes({classes})", "mutual_info", value, (1, 1), draw)
@@ -87,7 +88,7 @@ def _draw_thresholded(correlation: float, rng: np.random.Generator, n: int) -> A
 
 def thresholded(correlation: float = 0.8) -> Task:
     """A standard normal x, and the boolean sign of another that has this correlation with it."""
-    rho = number("correlation", correlation, -0.999, 0.999)
+    rho = check_range("correlation", correlation, -0.999, 0.999)
     slope = rho / math.sqrt(1 - rho**2)
     doubt = 2 * quad(lambda x: _density(x) * entr(ndtr(slope * x)), -_REACH, _REACH, points=[0])[0]
     draw = partial(_draw_thresholded, rho)
@@ -100,7 +101,7 @@ def _draw_rectified(correlation: float, rng: np.random.Generator, n: int) -> Arr
 
 def rectified(correlation: float = 0.8) -> Task:
     """Two standard normals with this correlation, after a ReLU: half of each is exactly 0."""
-    rho = number("correlation", correlation, -0.999, 0.999)
+    rho = check_range("correlation", correlation, -0.999, 0.999)
     spread = math.sqrt(1 - rho**2)
     # The mean log ratio of joint to product, in parts: both zero, one zero, neither zero.
     quadrant = 0.25 + math.asin(rho) / (2 * math.pi)

@@ -5,7 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from ._task import Arrays, Task, count, number
+from .._inputs import check_count, check_range
+from ._task import Arrays, Task
 
 
 def _draw(
@@ -35,9 +36,9 @@ def coupled_autoregression(
     The value is the transfer entropy I(target[t]; source[t - lag] | target[t - 1]). From the target
     to the source, at a lag of 1, it is 0.
     """
-    coupling, lag = number("coupling", coupling, -1e6, 1e6), count("lag", lag)
-    a = number("source_memory", source_memory, -0.999, 0.999)
-    b = number("target_memory", target_memory, -0.999, 0.999)
+    coupling, lag = check_range("coupling", coupling, -1e6, 1e6), check_count("lag", lag)
+    a = check_range("source_memory", source_memory, -0.999, 0.999)
+    b = check_range("target_memory", target_memory, -0.999, 0.999)
     # Moments of the input, coupling * source[t - lag], and of target[t - 1].
     input_variance = coupling**2 / (1 - a**2)
     target_variance = (1 + input_variance * (1 + a * b) / (1 - a * b)) / (1 - b**2)

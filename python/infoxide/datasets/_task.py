@@ -1,34 +1,19 @@
-"""The type that every data set has, and the checks of its parameters."""
+"""The type that every data set has."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .._inputs import Seed, check_count
 
 Array = NDArray[Any]
 Arrays = tuple[Array, ...]
 
 # Keeps `sample(n, rng=0)` independent of whatever else the user draws from seed 0.
 _SALT = 0xDA7A5E75
-
-
-def count(name: str, value: int, least: int = 1) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral):
-        raise TypeError(f"{name} must be an integer; got {value!r}")
-    if value < least:
-        raise ValueError(f"{name} must be at least {least}; got {value}")
-    return int(value)
-
-
-def number(name: str, value: float, low: float, high: float) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real):
-        raise TypeError(f"{name} must be a number; got {value!r}")
-    if not low <= float(value) <= high:
-        raise ValueError(f"{name} must be from {low:g} to {high:g}; got {value}")
-    return float(value)
 
 
 @dataclass(frozen=True)
@@ -55,7 +40,7 @@ class Task:
     _draw: Callable[[np.random.Generator, int], Arrays] = field(repr=False, compare=False)
     conditional: bool = False
 
-    def sample(self, n: int, *, rng: int | np.random.Generator | None = 0) -> Arrays:
+    def sample(self, n: int, *, rng: Seed = 0) -> Arrays:
         """Draw `n` rows of each variable.
 
         Parameters
@@ -71,5 +56,7 @@ class Task:
             shape ``(n,)``, and time series are float64 of shape ``(n,)``.
         """
         if not isinstance(rng, np.random.Generator):
-            rng = np.random.default_rng(None if rng is None else [count("rng", rng, 0), _SALT])
-        return tuple(np.ascontiguousarray(part) for part in self._draw(rng, count("n", n)))
+            rng = np.random.default_rng(
+                None if rng is None else [check_count("rng", rng, minimum=0), _SALT]
+            )
+        return tuple(np.ascontiguousarray(part) for part in self._draw(rng, check_count("n", n)))

@@ -1,8 +1,7 @@
-"""Checks options, and names the variables that a measure's arguments hold."""
+"""Names the variables that a measure's arguments hold."""
 
 import math
 from collections.abc import Mapping, Sequence
-from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -15,12 +14,6 @@ from .._inputs import Labels, as_frame, check_flag, is_tensor
 def call_for(*arguments: Any) -> Call:
     """A call in torch if any of the arguments is a tensor, and else in NumPy."""
     return Call([each for each in arguments if is_tensor(each)], "auto")
-
-
-def non_negative(name: str, value: Any) -> float:
-    if not (isinstance(value, Real) and 0 <= float(value) < math.inf):
-        raise ValueError(f"{name} must be a finite number from 0 up; got {value!r}")
-    return float(value)
 
 
 def members(name: str, argument: Any) -> dict[str, Any]:

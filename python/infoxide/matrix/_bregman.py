@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from .._backends import Array, Call
-from .._inputs import check_aligned, is_tensor, read_numbers
-from ._arguments import call_for, non_negative
+from .._inputs import check_aligned, check_range, is_tensor, read_numbers
+from ._arguments import call_for
 
 _ROUNDING = 8 * sys.float_info.epsilon  # for each row, as a share of the largest eigenvalue
 _SINGLE_ROUNDING = 1e-4  # asymmetry or a negative eigenvalue beyond this share is no rounding
@@ -30,7 +30,7 @@ def _read(P: Any, Q: Any, ridge: float, largest: float = math.inf) -> tuple[Call
             f"P or Q has an entry beyond {largest:g}, which may overflow; rescale both"
         )
     check_aligned({"P": P, "Q": Q})
-    ridge = non_negative("ridge", ridge)
+    ridge = check_range("ridge", ridge, minimum=0)
     return call, with_ridge(call, first, ridge), with_ridge(call, second, ridge)
 
 

@@ -4,8 +4,7 @@ from typing import Any, Literal
 
 from .._backends import Array, Backend, Bandwidth, read_two_data_sets
 from .._backends.bandwidths import standardized
-from .._inputs import check_choice, check_flag
-from ._arguments import non_negative
+from .._inputs import check_choice, check_flag, check_range
 from ._bregman import frobenius, logdet, von_neumann, with_ridge
 from ._correntropy import centred_correntropy, measurements, width
 
@@ -71,7 +70,7 @@ def conditional_divergence(
     """
     check_choice("divergence", divergence, _DIVERGENCES)
     check_choice("matrix", matrix, ("correntropy", "covariance"))
-    ridge, symmetric = non_negative("ridge", ridge), check_flag("symmetric", symmetric)
+    ridge, symmetric = check_range("ridge", ridge, minimum=0), check_flag("symmetric", symmetric)
     call, read = read_two_data_sets(
         {"x1": x1, "y1": y1}, {"x2": x2, "y2": y2}, bandwidth, batched, backend
     )

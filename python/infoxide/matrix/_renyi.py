@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from .._backends import Array, Backend, Bandwidth, read_paired
 from .._backends.spectra import entropy_sum, is_exact, spectral_entropies, unit_diagonal
-from .._inputs import check_choice, has_no_columns, read_options
-from ._arguments import groups, groups_or_columns, members, non_negative
+from .._inputs import check_choice, check_range, has_no_columns, read_options
+from ._arguments import groups, groups_or_columns, members
 
 _NOTHING = 1e-9  # a normalising entropy below this is rounding, and 0 / 0 counts as 0
 
@@ -34,7 +34,7 @@ class _Measure:
         batched: bool,
         backend: Backend,
     ) -> Any:
-        options, tol = read_options(alpha=alpha, base=base), non_negative("tol", tol)
+        options, tol = read_options(alpha=alpha, base=base), check_range("tol", tol, minimum=0)
         alpha = options.alpha
         arguments = [*self.arguments, {} if has_no_columns(given) else members("given", given)]
         samples = {name: sample for argument in arguments for name, sample in argument.items()}

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._inputs import is_tensor, read_points
-from ._arguments import non_negative
+from .._inputs import check_range, is_tensor, read_points
 from ._conditional import conditional_divergence
 
 
@@ -86,4 +85,4 @@ def task_relatedness(
     divergences = task_divergences(tasks, **options)
     if scale is None:
         scale = float(np.median(np.sort(divergences, axis=1)[:, 1]))
-    return np.exp(-divergences / max(non_negative("scale", scale), 1e-12))
+    return np.exp(-divergences / max(check_range("scale", scale, minimum=0), 1e-12))

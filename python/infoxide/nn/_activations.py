@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 import torch
 from torch import Tensor, nn
 
+from .._inputs import check_count
 from . import _checks
 
 Layers: TypeAlias = str | nn.Module | Iterable[str | nn.Module]
@@ -198,7 +199,7 @@ def activations_and_logits(
 ) -> tuple[dict[str, Tensor], Tensor | None]:
     """`activations`, and the model's own output if that is a number or a vector for each row."""
     found, batch = find_layers(model, layers), Batch.read(x)
-    size, device = _checks.count("batch_size", batch_size), device_of(model)
+    size, device = check_count("batch_size", batch_size), device_of(model)
     # A layer's axis of samples is the one that grows with them.
     batches = [[0] * 2, [0] * 3, *(slice(k, k + size) for k in range(0, batch.rows, size))]
     with undisturbed(model), torch.no_grad():

@@ -8,9 +8,8 @@ from torch import Tensor, nn
 
 from .. import matrix
 from .._backends import Bandwidth, read_paired
-from .._inputs import check_flag, read_options
+from .._inputs import check_count, check_flag, check_range, read_options
 from .._records import Table, table_of
-from ..matrix._arguments import non_negative
 from . import _checks, functional
 from ._activations import Batch, Inputs, device_of, leading_tensor, undisturbed
 from ._bounds import INFORMATION_BOUNDS, Bound
@@ -67,11 +66,11 @@ class Bottleneck(nn.Module):
     ) -> None:
         super().__init__()
         sizes = (
-            _checks.count("in_features", in_features),
-            _checks.count("out_features", out_features),
+            check_count("in_features", in_features),
+            check_count("out_features", out_features),
         )
         self.mean = nn.Linear(*sizes)
-        self.beta = self.beta if beta is None else non_negative("beta", beta)
+        self.beta = self.beta if beta is None else check_range("beta", beta, minimum=0)
         self.squared = check_flag("squared", squared)
         self._last_pass: _Pass | None = None
 

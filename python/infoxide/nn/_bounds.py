@@ -8,7 +8,7 @@ from typing import ClassVar, Literal
 import torch
 from torch import Tensor, nn
 
-from .._inputs import check_flag, check_real
+from .._inputs import check_flag, check_range
 from . import _checks, functional
 from ._critics import GaussianCritic, JointCritic, SeparableCritic
 
@@ -249,8 +249,7 @@ class WDM(Bound):
         penalty: float = 10.0,
     ) -> None:
         super().__init__(x_dim, y_dim, critic)
-        if not 0 <= check_real("penalty", penalty) < math.inf:
-            raise ValueError(f"penalty must be finite and at least 0; got {penalty}")
+        check_range("penalty", penalty, minimum=0)
         self.contrastive, self.penalty = check_flag("contrastive", contrastive), penalty
 
     def estimate(self, scores: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from .._inputs import check_choice, check_count
+from .._inputs import check_choice
 
 T = TypeVar("T")
 
@@ -35,10 +35,6 @@ def holds_ids(values: Tensor) -> bool:
 def choice(name: str, value: str, options: Mapping[str, T]) -> T:
     check_choice(name, value, options)
     return options[value]
-
-
-def count(name: str, value: object, least: int = 1) -> int:
-    return check_count(name, value, minimum=least)
 
 
 def paired_rows(**samples: object) -> None:

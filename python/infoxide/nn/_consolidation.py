@@ -7,9 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
-from .._inputs import Seed, read_options
+from .._inputs import Seed, check_count, check_range, read_options
 from .._progress import bar
-from ..matrix._arguments import non_negative
 from . import _checks
 from ._activations import Batch, Inputs, device_of, leading_tensor, undisturbed
 
@@ -100,7 +99,7 @@ def fisher_information(
     tensor([[1., 9.]])
     """
     whiten, batch = _checks.choice("likelihood", likelihood, _LIKELIHOODS), Batch.read(x)
-    probes, device = _checks.count("probes", probes), device_of(model)
+    probes, device = check_count("probes", probes), device_of(model)
     generator = torch.Generator().manual_seed(read_options(rng=rng).seed)
     weights = {name: value.detach() for name, value in _trainable(model).items()}
     totals = {name: torch.zeros_like(_checks.floats(name, w)) for name, w in weights.items()}
@@ -213,7 +212,10 @@ class EWC(nn.Module):
 
     def __init__(self, model: nn.Module, *, strength: float = 1000.0) -> None:
         super().__init__()
-        self.strength, self._names = non_negative("strength", strength), list(_trainable(model))
+        self.strength, self._names = (
+            check_range("strength", strength, minimum=0),
+            list(_trainable(model)),
+        )
         self._held = (model,)  # not a submodule
         self.register_buffer("anchor", self._weights().detach())
         self.register_buffer("fisher", torch.zeros_like(self.anchor))

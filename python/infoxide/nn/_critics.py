@@ -5,7 +5,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from .._inputs import check_flag
+from .._inputs import check_count, check_flag
 from . import _checks
 from ._layers import MLP, Dense, Standardize
 
@@ -19,8 +19,8 @@ class Critic(nn.Module):
 
     def __init__(self, x_dim: int, y_dim: int, hidden: int, standardize: bool) -> None:
         super().__init__()
-        self.x_dim, self.y_dim = _checks.count("x_dim", x_dim), _checks.count("y_dim", y_dim)
-        _checks.count("hidden", hidden)
+        self.x_dim, self.y_dim = check_count("x_dim", x_dim), check_count("y_dim", y_dim)
+        check_count("hidden", hidden)
         check_flag("standardize", standardize)
         self.x_scale = Standardize(x_dim) if standardize else nn.Identity()
         self.y_scale = Standardize(y_dim) if standardize else nn.Identity()
@@ -102,7 +102,7 @@ class SeparableCritic(Critic):
     ) -> None:
         super().__init__(x_dim, y_dim, hidden, standardize)
         pairs = min(x_dim, y_dim, MAX_LINEAR_FEATURES)
-        self.parts = [pairs, _checks.count("embedding", embedding), 1]
+        self.parts = [pairs, check_count("embedding", embedding), 1]
         self.x_linear = Dense(x_dim, pairs, generator)
         self.y_linear = Dense(y_dim, pairs, generator)
         self.x_network = MLP([x_dim, hidden, hidden, sum(self.parts)], generator)

@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from .._inputs import check_count
 from . import _checks
 from ._bounds import Kind, call_frozen
 from ._layers import MLP, Standardize
@@ -33,7 +34,7 @@ class FDivergence(nn.Module):
         if not isinstance(critic, nn.Module | None):
             raise TypeError(f"critic must be a torch.nn.Module; got {type(critic).__name__}")
         self.divergence = divergence
-        self.critic = _RowCritic(_checks.count("dim", dim)) if critic is None else critic
+        self.critic = _RowCritic(check_count("dim", dim)) if critic is None else critic
 
     def forward(self, x: Tensor, y: Tensor) -> Tensor:
         """The estimate. Gradients reach x and y only."""

@@ -7,8 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from .. import kernel
-from .._inputs import check_choice
-from ..matrix._arguments import non_negative
+from .._inputs import check_choice, check_count, check_range
 from . import _checks, functional
 from ._bounds import call_frozen
 from ._f_divergence import FDivergence
@@ -71,12 +70,14 @@ class DeepInfoMax(nn.Module):
         super().__init__()
         if not isinstance(feature_shape, Sequence) or not feature_shape:
             raise TypeError(f"feature_shape must be like (C, H, W); got {feature_shape!r}")
-        self.feature_shape = tuple(_checks.count("feature_shape", n) for n in feature_shape)
-        self.code_features = codes = _checks.count("code_features", code_features)
+        self.feature_shape = tuple(check_count("feature_shape", n) for n in feature_shape)
+        self.code_features = codes = check_count("code_features", code_features)
         self._objective = _checks.choice("objective", objective, _OBJECTIVES)
-        width = _checks.count("embedding", embedding)
+        width = check_count("embedding", embedding)
         weights = {"local": local_weight, "global": global_weight, "prior": prior_weight}
-        self.weights = {k: w for k, w in weights.items() if non_negative(f"{k}_weight", w)}
+        self.weights = {
+            k: w for k, w in weights.items() if check_range(f"{k}_weight", w, minimum=0)
+        }
         if not (local_weight or global_weight):
             raise ValueError("local_weight or global_weight must be above 0")
         check_choice("prior", prior, ("mmd", "adversarial"))

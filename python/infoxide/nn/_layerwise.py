@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from .. import kernel, matrix
 from .._backends import Bandwidth
+from .._inputs import check_count
 from . import _checks
 from ._activations import evaluating
 from ._targets import as_target
@@ -66,7 +67,7 @@ def layerwise_loss(
     """
     information, stack = _checks.choice("measure", measure, _MEASURES), nn.Sequential(*blocks)
     _checks.paired_rows(x=x, y=y)
-    if _checks.count("block", 0 if block is None else block, least=0) >= len(stack):
+    if check_count("block", 0 if block is None else block, minimum=0) >= len(stack):
         raise ValueError(f"there are {len(stack)} blocks, so block={block} names none of them")
     frozen, trained = stack[: block or 0], stack if block is None else stack[block : block + 1]
     with evaluating(frozen), torch.no_grad():

@@ -13,6 +13,7 @@ from .._inputs import (
     Options,
     Seed,
     Variable,
+    check_count,
     complete_rows,
     joint_codes,
     read_options,
@@ -141,7 +142,7 @@ def _estimate(
     device: str | torch.device | None,
 ) -> Estimate:
     bound = _checks.choice("bound", name, INFORMATION_BOUNDS)
-    max_steps, target = _checks.count("max_steps", max_steps, 0), _checks.device(device)
+    max_steps, target = check_count("max_steps", max_steps, minimum=0), _checks.device(device)
     variables = complete_rows(variables, options.omit_missing)
     _check(variables, bound)
     rng = options.generator("neural")

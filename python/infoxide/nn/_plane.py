@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from .. import _population
 from .._backends import read_paired
 from .._estimators import Method
-from .._inputs import Seed, read_options
+from .._inputs import Seed, check_count, read_options
 from .._methods import read_method
 from .._records import Table, table_of
 from . import _checks
@@ -82,7 +82,7 @@ class InformationPlane:
     ) -> None:
         self.model, self.layers = model, list(find_layers(model, layers))
         self._source = None if input_layer is None else next(iter(find_layers(model, input_layer)))
-        self._batch_size = _checks.count("batch_size", batch_size)
+        self._batch_size = check_count("batch_size", batch_size)
         self._options = options = read_options(alpha=alpha, base=base, rng=rng)
         self._rows: list[dict[str, Any]] = []
         self._records = 0

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from .._inputs import check_count
 from . import _checks
 from ._bounds import BOUNDS, Bound
 
@@ -80,7 +81,7 @@ class TotalCorrelation(nn.Module):
             )
         if isinstance(bound, nn.Module):
             raise TypeError("each term needs its own bound: pass the class, not an instance")
-        self.dims = [_checks.count("each of dims", width) for width in dims]
+        self.dims = [check_count("each of dims", width) for width in dims]
         self.splits = decompose(len(self.dims), path)
         make = bound if callable(bound) else _checks.choice("bound", bound, BOUNDS)
         widths = [[sum(self.dims[i] for i in side) for side in split] for split in self.splits]

@@ -12,7 +12,7 @@ from torch import Tensor
 from .._backends import read_paired
 from .._batch import mutual_info_matrix, mutual_info_scores
 from .._estimators import Method
-from .._inputs import Seed, read_options
+from .._inputs import Seed, check_count, read_options
 from .._methods import read_method
 from . import _checks
 from ._shuffled import shuffled_pairs
@@ -126,7 +126,7 @@ def _read(activations: Tensor, axis: int | None, method: Any) -> tuple[Tensor, A
             f"activations has shape {tuple(values.shape)}, so either later axis may list the "
             "units; pass axis=1 for a Conv1d, or axis=-1 for a transformer"
         )
-    axis = 1 if axis is None else _checks.count("axis", axis, least=-values.ndim)
+    axis = 1 if axis is None else check_count("axis", axis, minimum=-values.ndim)
     if not 0 < abs(axis) < values.ndim:
         raise ValueError(
             f"axis={axis} is no axis of units: activations has shape {tuple(values.shape)}, with "

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ..._inputs import Seed, check_real, read_options
+from ..._inputs import Seed, check_count, check_range, read_options
 from ..._progress import bar
 from ..._tasks import check_executor, run_tasks
 from .. import _checks
@@ -103,16 +103,15 @@ class TraceCorpus:
         executor : concurrent.futures.Executor, optional
             Runs the shards. Its workers read and write `cache`.
         """
-        problems = _checks.count("problems", problems)
-        shard_size = _checks.count("shard_size", shard_size)
+        problems = check_count("problems", problems)
+        shard_size = check_count("shard_size", shard_size)
         if not isinstance(settings, TraceSettings | None):
             raise TypeError(f"settings must be a TraceSettings; got {type(settings).__name__}")
-        if not 0 < check_real("max_tc", max_tc) < np.inf:
-            raise ValueError(f"max_tc must be positive and finite; got {max_tc}")
+        check_range("max_tc", max_tc, above=0)
         check_executor(executor)
         seed = read_options(rng=rng).seed
         settings = settings or TraceSettings()
-        max_rows = _checks.count("max_rows", max_rows, settings.rows)
+        max_rows = check_count("max_rows", max_rows, minimum=settings.rows)
         plan = _Plan(settings, family, problems, max_tc, max_rows, seed)
         folder = None if cache is None else Path(cache).absolute()
         shards = [

@@ -10,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from ..._inputs import NanPolicy, Seed, check_flag, read_options
+from ..._inputs import NanPolicy, Seed, check_count, check_flag, read_options
 from ..._progress import bar
 from ..._solve import warn
 from .. import _checks
@@ -133,7 +133,10 @@ class TCCorrector:
             max_tc=float(corpus.tc.max()),
             max_rows=int(corpus.sample_size.max()),
         )
-        criterion, steps = _checks.choice("loss", loss, LOSSES), _checks.count("steps", steps, 4)
+        criterion, steps = (
+            _checks.choice("loss", loss, LOSSES),
+            check_count("steps", steps, minimum=4),
+        )
         generator = seeded(read_options(rng=rng).generator("fit"))
         with default_torch_state():
             self = cls(replace(corpus.settings, bounds=chosen), scope, generator)
@@ -178,7 +181,7 @@ class TCCorrector:
         EstimateWarning
             If the result is `saturated` or `extrapolated`.
         """
-        settings, runs = self.settings, _checks.count("runs", runs, 2)
+        settings, runs = self.settings, check_count("runs", runs, minimum=2)
         options = read_options(base=base, nan_policy=nan_policy, rng=rng)
         unit, random = options.nats_per_unit, options.generator("traces")
         target, scores = _checks.device(device), read_scores(x, "x", settings, options.omit_missing)

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from math import inf
 from typing import Any, Self
 
 import numpy as np
@@ -11,7 +10,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ..._inputs import check_real
+from ..._inputs import check_count, check_range
 from .. import _checks
 from .._bounds import INFORMATION_BOUNDS, Bound
 from .._total_correlation import Split, decompose
@@ -57,13 +56,12 @@ class TraceSettings:
         object.__setattr__(self, "bounds", bound_names(self.bounds, INFORMATION_BOUNDS))
         least = {"width": 2, "points": 3, "batch": 2, "hidden": 1, "embedding": 1, "steps": 1}
         for name, minimum in least.items():
-            object.__setattr__(self, name, _checks.count(name, getattr(self, name), minimum))
-        object.__setattr__(self, "rows", _checks.count("rows", self.rows, 2 * self.batch))
+            object.__setattr__(self, name, check_count(name, getattr(self, name), minimum=minimum))
+        object.__setattr__(self, "rows", check_count("rows", self.rows, minimum=2 * self.batch))
         decompose(2, self.path)
         if self.steps % self.points:
             raise ValueError(f"steps must be a multiple of points; got {self.steps}, {self.points}")
-        if not 0 < check_real("learning_rate", self.learning_rate) < inf:
-            raise ValueError(f"learning_rate must be positive; got {self.learning_rate}")
+        check_range("learning_rate", self.learning_rate, above=0)
 
     @classmethod
     def from_file(cls, path: object, fields: dict[str, Any]) -> Self:

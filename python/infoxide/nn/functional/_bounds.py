@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import logsigmoid, softplus
 
-from ..._inputs import check_real
+from ..._inputs import check_range, check_real
 from .. import _checks
 
 
@@ -79,8 +79,7 @@ def mine(
     log_average : Tensor of shape (...)
         The log of the moving average of the negatives' exponentials, for the next call.
     """
-    if not 0 <= check_real("momentum", momentum) < 1:
-        raise ValueError(f"momentum must be at least 0 and below 1; got {momentum}")
+    check_range("momentum", momentum, minimum=0, below=1)
     positive, log_mean = _means(scores)
     batch = average = log_mean.detach()
     if log_average is not None and momentum > 0:
@@ -137,7 +136,7 @@ def smile(scores: Tensor, *, tau: float = 5.0) -> Tensor:
         The negatives are clipped to [-tau, tau].
     """
     if check_real("tau", tau) <= 0:
-        raise ValueError(f"tau must be positive; got {tau}")
+        raise ValueError(f"tau must be above 0; got {tau}")
     scores = _matrix(scores)
     return _positive(scores) - _means(scores.clamp(-tau, tau))[1]
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch import Tensor
 
-from ..._inputs import check_real
+from ..._inputs import check_count, check_range, check_real
 from .. import _checks
 
 
@@ -78,14 +78,13 @@ def corex_objective(
             f"log_likelihood and mean must have a row for each sample; their shapes are "
             f"{tuple(fit.shape)} and {tuple(costs.shape)}. Compute the first with reduction='none'"
         )
-    if not 0 <= check_real("anchor_weight", anchor_weight) <= 1:
-        raise ValueError(f"anchor_weight must be from 0 to 1; got {anchor_weight}")
+    check_range("anchor_weight", anchor_weight, 0, 1)
     if not isinstance(anchors, Iterable):
         raise TypeError(f"anchors must list units by number; got {anchors!r}")
     costs = costs.flatten(1).mean(0)
     prices = torch.ones_like(costs)
     for anchor in anchors:
-        if _checks.count("an anchor", anchor, least=0) >= len(costs):
+        if check_count("an anchor", anchor, minimum=0) >= len(costs):
             raise ValueError(f"anchors must be below {len(costs)}, the units; got {anchor}")
         prices[anchor] = 1 - anchor_weight
     return (

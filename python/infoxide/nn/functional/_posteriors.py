@@ -4,6 +4,7 @@ import math
 
 from torch import Tensor
 
+from ..._inputs import check_count
 from .. import _checks
 
 
@@ -39,7 +40,7 @@ def minibatch_total_correlation(
         shapes = ", ".join(str(tuple(t.shape)) for t in (z, mean, log_var))
         raise ValueError(f"z, mean and log_var must have one shape; got {shapes}")
     batch = len(z)
-    size = _checks.count("dataset_size", dataset_size, least=batch)
+    size = check_count("dataset_size", dataset_size, minimum=batch)
     z, mean, log_var = (
         _checks.floats(name, value).reshape(batch, -1)
         for name, value in (("z", z), ("mean", mean), ("log_var", log_var))
