@@ -9,7 +9,7 @@ import pytest
 
 import infoxide as ix
 from infoxide._estimators import METHODS
-from infoxide._methods import table
+from infoxide._methods import _BY_NAME
 
 ROOT = Path(__file__).parents[1]
 
@@ -58,4 +58,13 @@ def test_a_method_that_cannot_names_those_that_can():
 
 
 def test_the_table_in_the_docs_is_current():
-    assert table() in (ROOT / "docs/estimators.md").read_text(encoding="utf-8"), table()
+    def cell(method, quantity):
+        if quantity in method.renyi_quantities:
+            return "Shannon, Renyi"
+        return "Shannon" if quantity in method.quantities else "-"
+
+    quantities = ("entropy", "mutual_info", "total_correlation", "divergence")
+    rows = [["method", *(f"`{name}`" for name in quantities)], ["---"] * (1 + len(quantities))]
+    rows += [[f'`"{name}"`', *(cell(m, q) for q in quantities)] for name, m in _BY_NAME.items()]
+    table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
+    assert table in (ROOT / "docs/estimators.md").read_text(encoding="utf-8"), table

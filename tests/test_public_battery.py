@@ -237,7 +237,8 @@ class Trial:
 
 
 @pytest.fixture
-def trial(case):
+def trial(case, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)  # an odd string is a valid folder for a cache
     return Trial(case)
 
 

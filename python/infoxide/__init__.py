@@ -13,8 +13,8 @@ from ._population import divergence, entropy, mutual_info, total_correlation
 from ._selection import select_method
 from ._series import lagged_mutual_info, transfer_entropy
 from ._significance import Significance, SignificanceResult, independence_test, two_sample_test
-from ._solve import EstimateWarning
 from ._standard_error import standard_error
+from ._warnings import EstimateWarning
 
 __all__ = [
     "EDGE",

@@ -1,6 +1,6 @@
 """Many mutual informations in one call, which prepares each column once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -14,15 +14,15 @@ from ._inputs import (
     Options,
     Seed,
     Variable,
-    as_frame,
     read_options,
     read_paired,
 )
+from ._labelled import label_matrix, label_scores
 from ._memory import require_bytes
 from ._methods import read_method
 from ._questions import Questions, against
-from ._significance import Null, Plan, Significance, pvalues, read_test
-from ._solve import Question, warn
+from ._significance import Null, conclude, read_test
+from ._solve import Question, report_all
 from ._tasks import VALUES_PER_TASK, Executor, check_executor
 
 #: A matrix is worked through in square tiles, each of whose columns serves many pairs.
@@ -80,7 +80,7 @@ def mutual_info_scores(
     columns, y, given = _without_shared_gaps(columns, [y, given], options)
     questions = Questions(partial(against, y, given), columns, len(columns), len(y[0]))
     estimates = report_all(questions.solve(estimator, options, executor), options)
-    return conclude(estimates, questions, plan, executor, partial(_label_scores, X=X))
+    return conclude(estimates, questions, plan, executor, partial(label_scores, X=X))
 
 
 def mutual_info_matrix(
@@ -128,7 +128,7 @@ def mutual_info_matrix(
     _require_room(columns, bytes_per_entry=32)
     matrix = None if given else estimator.matrix(columns, options)
     if matrix is not None and plan is None:
-        return _label_matrix(matrix / options.nats_per_unit, X)
+        return label_matrix(matrix / options.nats_per_unit, X)
     questions, upper = _pairs(columns, given)
     diagonal = upper[0] == upper[1]
     if matrix is not None:
@@ -143,7 +143,7 @@ def mutual_info_matrix(
     def arrange(values: NDArray[np.float64]) -> Any:
         square = np.empty((len(columns), len(columns)))
         square[upper] = square.T[upper] = values
-        return _label_matrix(square, X)
+        return label_matrix(square, X)
 
     return conclude(estimates, questions, plan, executor, arrange, ~diagonal)
 
@@ -173,21 +173,6 @@ def _between(given: Variable, pair: tuple[Column, Column]) -> Question:
     return pair[:1], pair[1:], given
 
 
-def conclude(
-    estimates: NDArray[np.float64],
-    questions: Questions,
-    plan: Plan | None,
-    executor: Executor,
-    arrange: Callable[[NDArray[np.float64]], Any],
-    testable: NDArray[np.bool_] | bool = True,
-) -> Any:
-    """A batch call's result: the estimates as the caller wants them, with any p-values."""
-    if plan is None:
-        return arrange(estimates)
-    found = pvalues(questions, ~np.isnan(estimates) & testable, plan, executor)
-    return Significance(*map(arrange, (estimates, *found)))
-
-
 def _without_shared_gaps(
     columns: Variable, shared: list[Variable], options: Options
 ) -> Sequence[Variable]:
@@ -197,46 +182,3 @@ def _without_shared_gaps(
         return [columns, *shared]
     kept = ~np.logical_or.reduce(gaps)
     return [tuple(column.take(kept) for column in variable) for variable in (columns, *shared)]
-
-
-def report_all(answers: Sequence[Answer | ValueError], options: Options) -> NDArray[np.float64]:
-    """The values in the caller's unit. Where there is none, NaN, unless there are none at all."""
-    faults = [answer for answer in answers if isinstance(answer, ValueError)]
-    if len(faults) == len(answers):
-        raise faults[0]
-    warn(f"reporting NaN: {fault}" for fault in faults)
-    warn(text for answer in answers if isinstance(answer, Answer) for text in answer.warnings)
-    values = [answer.value if isinstance(answer, Answer) else np.nan for answer in answers]
-    return np.array(values) / options.nats_per_unit
-
-
-def _table(X: Any, columns: int) -> Any:
-    """X as a narwhals DataFrame, if it is a frame with a name for each column."""
-    frame = as_frame(X)
-    frame = frame.to_frame() if frame is not None and len(frame.shape) == 1 else frame
-    return frame if frame is not None and frame.shape[1] == columns else None
-
-
-def _label_scores(scores: NDArray[np.float64], X: Any) -> Any:
-    if (frame := _table(X, len(scores))) is None:
-        return scores
-    library = frame.implementation.to_native_namespace()
-    if frame.implementation.is_pandas_like():
-        return library.Series(scores, index=frame.to_native().columns, name="mutual_info")
-    import narwhals as nw
-
-    return nw.from_dict(
-        {"column": frame.columns, "mutual_info": scores}, backend=library
-    ).to_native()
-
-
-def _label_matrix(matrix: NDArray[np.float64], X: Any) -> Any:
-    if (frame := _table(X, len(matrix))) is None:
-        return matrix
-    library = frame.implementation.to_native_namespace()
-    if frame.implementation.is_pandas_like():
-        names = frame.to_native().columns
-        return library.DataFrame(matrix, index=names, columns=names)
-    import narwhals as nw
-
-    return nw.from_dict(dict(zip(frame.columns, matrix, strict=True)), backend=library).to_native()

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ._inputs import check_count, check_range, read_numbers, read_options
 from ._records import Table, table_of
-from ._solve import warn
+from ._warnings import warn
 
 Floats = NDArray[np.float64]
 

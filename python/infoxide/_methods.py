@@ -26,17 +26,3 @@ def read_method(method: str | Method, quantity: str, alpha: float = 1) -> Method
             f"{'' if alpha == 1 else f' at alpha={alpha:g}'}; these can: {', '.join(able)}"
         )
     return method
-
-
-def table() -> str:
-    """Which method estimates which quantity, in Markdown. The docs hold a copy."""
-
-    def cell(method: Method, quantity: str) -> str:
-        if _can(method, quantity, alpha=2):
-            return "Shannon, Renyi"
-        return "Shannon" if _can(method, quantity, alpha=1) else "-"
-
-    quantities = ("entropy", "mutual_info", "total_correlation", "divergence")
-    rows = [["method", *(f"`{name}`" for name in quantities)], ["---"] * (1 + len(quantities))]
-    rows += [[f'`"{name}"`', *(cell(m, q) for q in quantities)] for name, m in _BY_NAME.items()]
-    return "".join(f"| {' | '.join(row)} |\n" for row in rows)

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from ._batch import conclude, report_all
 from ._estimators import Method
 from ._inputs import (
     NanPolicy,
@@ -23,9 +22,10 @@ from ._inputs import (
 )
 from ._methods import read_method
 from ._questions import Questions
-from ._significance import Plan, read_test
-from ._solve import Question, warn
+from ._significance import Plan, conclude, read_test
+from ._solve import Question, report_all
 from ._tasks import Executor, check_executor
+from ._warnings import warn
 
 #: Past this, a history has more columns than any estimator can use, and is surely a mistake.
 _LONGEST_HISTORY = 1000

@@ -1,21 +1,17 @@
 """Runs a method on the readings of many questions, and reports its answers."""
 
-import sys
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ._estimators import Answer, Dependence, Method, Unanswerable
 from ._inputs import Options, Variable, check_rows, complete_rows
 from ._readings import Reader
+from ._warnings import warn
 
 #: The variables whose dependence is wanted, and last, what is given.
 Question = Sequence[Variable]
-
-_MOST_WARNINGS = 5
-
-
-class EstimateWarning(UserWarning):
-    """The data cannot fully support the estimate that was returned."""
 
 
 def solve(
@@ -60,15 +56,12 @@ def report(answer: Answer | Unanswerable, options: Options) -> float:
     return float(answer.value) / options.nats_per_unit
 
 
-def warn(messages: Iterable[str]) -> None:
-    """Issue each distinct warning, at the line that called infoxide."""
-    distinct = list(dict.fromkeys(messages))
-    if not distinct:
-        return
-    if len(distinct) > _MOST_WARNINGS:
-        distinct[_MOST_WARNINGS:] = [f"and {len(distinct) - _MOST_WARNINGS} more such warnings"]
-    level, frame = 1, sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith("infoxide"):
-        level, frame = level + 1, frame.f_back
-    for message in distinct:
-        warnings.warn(message, EstimateWarning, stacklevel=level)
+def report_all(answers: Sequence[Answer | ValueError], options: Options) -> NDArray[np.float64]:
+    """The values in the caller's unit. Where there is none, NaN, unless there are none at all."""
+    faults = [answer for answer in answers if isinstance(answer, ValueError)]
+    if len(faults) == len(answers):
+        raise faults[0]
+    warn(f"reporting NaN: {fault}" for fault in faults)
+    warn(text for answer in answers if isinstance(answer, Answer) for text in answer.warnings)
+    values = [answer.value if isinstance(answer, Answer) else np.nan for answer in answers]
+    return np.array(values) / options.nats_per_unit

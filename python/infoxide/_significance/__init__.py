@@ -1,6 +1,6 @@
 """From an estimate to a decision: resampling tests."""
 
-from .batch import Significance, pvalues, read_test
+from .batch import Significance, conclude, read_test
 from .dependence import Plan
 from .public import independence_test, two_sample_test
 from .resampling import Null, SignificanceResult
@@ -10,8 +10,8 @@ __all__ = [
     "Plan",
     "Significance",
     "SignificanceResult",
+    "conclude",
     "independence_test",
-    "pvalues",
     "read_test",
     "two_sample_test",
 ]

@@ -1,6 +1,6 @@
 """P-values for the calls that make many estimates."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import compress, repeat
@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from .._estimators import Method, Unanswerable
 from .._inputs import Options, check_flag
 from .._questions import Questions
-from .._solve import Question, warn
+from .._solve import Question
 from .._tasks import Executor, task_size
+from .._warnings import warn
 from .dependence import Plan, design, read_plan
 from .resampling import Floats, Null
 
@@ -57,7 +58,22 @@ def read_test(
     return plan if pvalue else None
 
 
-def pvalues(
+def conclude(
+    estimates: NDArray[np.float64],
+    questions: Questions,
+    plan: Plan | None,
+    executor: Executor,
+    arrange: Callable[[NDArray[np.float64]], Any],
+    testable: NDArray[np.bool_] | bool = True,
+) -> Any:
+    """A batch call's result: the estimates as the caller wants them, with any p-values."""
+    if plan is None:
+        return arrange(estimates)
+    found = _pvalues(questions, ~np.isnan(estimates) & testable, plan, executor)
+    return Significance(*map(arrange, (estimates, *found)))
+
+
+def _pvalues(
     questions: Questions, wanted: NDArray[np.bool_], plan: Plan, executor: Executor
 ) -> tuple[Floats, Floats]:
     """The p-values of the wanted questions, plain and adjusted. The others get NaN."""

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._inputs import check_count
-from .._solve import warn
 from .._tasks import Executor, run_tasks
+from .._warnings import warn
 
 Null: TypeAlias = Literal["permute", "shift"] | None
 Floats: TypeAlias = NDArray[np.float64]

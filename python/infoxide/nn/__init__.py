@@ -11,7 +11,6 @@ with needs_extra("torch", "infoxide.nn"):
         MINEBottleneck,
         NonlinearBottleneck,
         VariationalBottleneck,
-        bottleneck_sweep,
     )
     from ._bounds import CLUB, JS, MINE, NWJ, SMILE, WDM, Bound, InfoNCE, L1Out
     from ._consolidation import EWC, fisher_information
@@ -31,6 +30,7 @@ with needs_extra("torch", "infoxide.nn"):
     )
     from ._one_call import mutual_info, total_correlation
     from ._plane import InformationPlane
+    from ._sweep import bottleneck_sweep
     from ._total_correlation import TotalCorrelation
     from ._units import unit_importance, unit_redundancy
     from .corrector import TCCorrector, TraceCorpus, TraceSettings

@@ -11,7 +11,7 @@ from torch.nn.functional import one_hot
 
 from .._backends import Backend, read_paired
 from .._backends.torch_gram import values_are_readable
-from .._solve import warn
+from .._warnings import warn
 from . import _checks
 
 IGNORED = -100  # the class index that torch's losses skip by default

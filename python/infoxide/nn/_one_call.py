@@ -21,7 +21,7 @@ from .._inputs import (
 )
 from .._progress import bar
 from .._readings import varying
-from .._solve import warn
+from .._warnings import warn
 from . import _checks
 from ._bounds import INFORMATION_BOUNDS, Bound, ConditionalBound
 from ._estimate import Estimate

@@ -11,11 +11,17 @@ from matplotlib.lines import Line2D
 from numpy.typing import NDArray
 
 from .._inputs import check_real, is_tensor, read_numbers
-from ._tables import _BLUE, _GREY, _name_ticks, _new_axes, _texts, matrix
-
-# Okabe and Ito's palette. Markers tell the series apart too.
-_COLOURS = (_BLUE, "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
-_MARKERS = "os^DvP*X<>"
+from ._style import (
+    BLUE,
+    COLOURS,
+    MARKERS,
+    finish,
+    name_ticks,
+    new_axes,
+    short_names,
+    styles,
+)
+from ._tables import matrix
 
 
 def information_plane(plane: Any, *, unit: str = "nats", ax: Axes | None = None) -> Axes:
@@ -50,10 +56,12 @@ def information_plane(plane: Any, *, unit: str = "nats", ax: Axes | None = None)
         *("step", "layer", "input_info", "label_info", "input_baseline", "label_baseline"),
         *("label_bound", "label_entropy"),
     )
-    ax = ax or _new_axes(8, 5.5)
+    ax = ax or new_axes(8, 5.5)
     norm = _step_scale(np.unique(steps))
     names, entries = list(dict.fromkeys(layers)), []
-    for name, text, marker in zip(names, _texts(names, len(names)), cycle(_MARKERS), strict=False):
+    for name, text, marker in zip(
+        names, short_names(names, len(names)), cycle(MARKERS), strict=False
+    ):
         rows = np.flatnonzero(layers == name)
         rows = rows[np.argsort(steps[rows], kind="stable")]
         ax.plot(across[rows], up[rows], color="0.7", linewidth=0.8, zorder=1)
@@ -67,10 +75,10 @@ def information_plane(plane: Any, *, unit: str = "nats", ax: Axes | None = None)
     if np.isfinite(entropy[last]):
         entries.append((ax.axhline(entropy[last], color="0.3", linestyle=":"), "H(Y)"))
     if bound[last] > 0:
-        line = ax.axhline(bound[last], color=_COLOURS[1], linestyle="--")
+        line = ax.axhline(bound[last], color=COLOURS[1], linestyle="--")
         entries.append((line, "H(Y) - cross-entropy, last step"))
     ax.figure.colorbar(dots, ax=ax, label="step", format="%g")
-    return _finish(ax, f"I(X;T) ({unit})", f"I(T;Y) ({unit})", entries)
+    return finish(ax, f"I(X;T) ({unit})", f"I(T;Y) ({unit})", entries)
 
 
 def _step_scale(steps: NDArray[Any]) -> Normalize:
@@ -111,9 +119,9 @@ def bottleneck_curve(
     curves = [_curve(table) for table in named.values()]
     if not curves:
         raise ValueError("sweeps is empty; pass at least one")
-    ax = ax or _new_axes(7, 5)
+    ax = ax or new_axes(7, 5)
     entries = []
-    for (across, up, _), (text, style) in zip(curves, _styles(named), strict=True):
+    for (across, up, _), (text, style) in zip(curves, styles(named), strict=True):
         entries.append((ax.plot(across, up, **style)[0], text))
     if theory is None:
         entropy = max(curve[2].max() for curve in curves)
@@ -122,7 +130,7 @@ def bottleneck_curve(
     else:
         limit = _curve(theory)[:2]
     entries.append((ax.plot(*limit, "--", color="0.55", zorder=1)[0], "theoretical limit"))
-    return _finish(ax, f"I(X;T) ({unit})", f"I(T;Y) ({unit})", entries)
+    return finish(ax, f"I(X;T) ({unit})", f"I(T;Y) ({unit})", entries)
 
 
 def _curve(table: Any) -> list[Any]:
@@ -164,17 +172,17 @@ def trace(
     series = [_numbers(getattr(each, "history", each)) for each in named.values()]
     if not series or any(each.ndim != 1 or not each.size for each in series):
         raise ValueError(f"each history must list numbers; got shapes {[s.shape for s in series]}")
-    ax = ax or _new_axes(7, 4.5)
+    ax = ax or new_axes(7, 4.5)
     entries = [
         (ax.plot(values, markevery=1 + len(values) // 12, **style)[0], text)
-        for values, (text, style) in zip(series, _styles(named), strict=True)
+        for values, (text, style) in zip(series, styles(named), strict=True)
     ]
     if truth is not None:
         entries.append(
             (ax.axhline(check_real("truth", truth), color="0.3", linestyle="--"), "truth")
         )
     ax.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-    return _finish(ax, "checkpoint", f"{quantity} ({unit})", entries)
+    return finish(ax, "checkpoint", f"{quantity} ({unit})", entries)
 
 
 def _numbers(history: Any) -> NDArray[np.float64]:
@@ -206,13 +214,13 @@ def factors(corex: Any, *, ax: Axes | None = None) -> Axes:
     """
     loadings, explained = corex.loadings_, corex.explained_total_correlation_
     order = np.lexsort((-abs(loadings).max(0), corex.labels_ % (len(loadings) + 1)))
-    names = _texts(getattr(corex, "feature_names_in_", None), len(order))
-    ax = ax or _new_axes(9, 3 + 0.2 * min(len(loadings), 40))
+    names = short_names(getattr(corex, "feature_names_in_", None), len(order))
+    ax = ax or new_axes(9, 3 + 0.2 * min(len(loadings), 40))
     image = ax.imshow(
         loadings[:, order], cmap="RdBu_r", vmin=-1, vmax=1, aspect="auto", interpolation="nearest"
     )
-    _name_ticks(ax.xaxis, [names[k] for k in order], rotation=90)
-    _name_ticks(ax.yaxis, [f"{k}: {value:.2f}" for k, value in enumerate(explained)])
+    name_ticks(ax.xaxis, [names[k] for k in order], rotation=90)
+    name_ticks(ax.yaxis, [f"{k}: {value:.2f}" for k, value in enumerate(explained)])
     ax.set(xlabel="column", ylabel="factor: total correlation explained (nats)")
     ax.figure.colorbar(image, ax=ax, label="correlation")
     return ax
@@ -248,15 +256,15 @@ def relevant_points(pri: Any, X: Any, *, ax: Axes | None = None) -> Axes:
             f"least {dims}; its shape is {data.shape}"
         )
     default = [f"column {k}" for k in range(data.shape[1])]
-    names = _texts(getattr(pri, "feature_names_in_", default), data.shape[1])
-    ax = ax or _new_axes(6, 5.5)
+    names = short_names(getattr(pri, "feature_names_in_", default), data.shape[1])
+    ax = ax or new_axes(6, 5.5)
     entries = [
         (ax.plot(*data.T[:dims], ".", color="0.75", markersize=3)[0], "data"),
-        (ax.plot(*points.T[:dims], "o", color=_BLUE, markersize=3.5)[0], f"beta = {pri.beta:g}"),
+        (ax.plot(*points.T[:dims], "o", color=BLUE, markersize=3.5)[0], f"beta = {pri.beta:g}"),
     ]
     if dims == 3:
         ax.set_zlabel(names[2], parse_math=False)  # type: ignore[attr-defined]
-    return _finish(ax, names[0], names[1], entries)
+    return finish(ax, names[0], names[1], entries)
 
 
 def relatedness(values: Any, *, names: Any = None, ax: Axes | None = None) -> Axes:
@@ -282,20 +290,3 @@ def _columns(table: Any, *names: str) -> list[NDArray[Any]]:
         return [np.asarray(table[name]) for name in names]
     except (LookupError, TypeError, ValueError) as error:
         raise ValueError(f"the table must have the columns {', '.join(names)}") from error
-
-
-def _styles(named: Mapping[Any, Any]) -> list[tuple[str, dict[str, Any]]]:
-    looks = zip(_texts(named, len(named)), cycle(_COLOURS), cycle(_MARKERS), strict=False)
-    return [(text, {"color": colour, "marker": marker}) for text, colour, marker in looks]
-
-
-def _finish(ax: Axes, across: str, up: str, entries: list[tuple[Any, str]]) -> Axes:
-    """Labels, a grid and a legend. Names are the user's text, and start no formula."""
-    ax.set_xlabel(across, parse_math=False)
-    ax.set_ylabel(up, parse_math=False)
-    ax.grid(color=_GREY)
-    ax.set_axisbelow(True)
-    legend = ax.legend([handle for handle, _ in entries], ["-"] * len(entries), fontsize="small")
-    for label, (_, text) in zip(legend.get_texts(), entries, strict=True):
-        label.set(text=text, parse_math=False, usetex=False)
-    return ax

@@ -1,19 +1,15 @@
 """Figures of what `mutual_info_scores` and `mutual_info_matrix` return."""
 
-import math
 from collections.abc import Iterable
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 
 from .._inputs import as_frame, check_count, check_flag, read_numbers
+from ._style import BLUE, GREY, MOST_NAMES, name_ticks, new_axes, short_names
 
-_BLUE, _GREY = "#0072B2", "0.85"
-_MOST_NAMES = 60  # along one axis
-_LONGEST_NAME = 40
 _INCHES_PER_ROW = 0.2
 
 
@@ -58,18 +54,18 @@ def scores(
     values = read_numbers(values, "values")
     if values.ndim != 1 or not values.size:
         raise ValueError(f"values must hold one score for each column; its shape is {values.shape}")
-    texts = _texts(own_names if names is None else names, len(values))
+    texts = short_names(own_names if names is None else names, len(values))
     order = np.argsort(-values, kind="stable")[: None if top is None else check_count("top", top)]
-    ax = ax or _new_axes(7, 1.2 + _INCHES_PER_ROW * min(len(order), _MOST_NAMES))
-    ax.barh(range(len(order)), np.nan_to_num(values[order], posinf=0, neginf=0), color=_BLUE)
+    ax = ax or new_axes(7, 1.2 + _INCHES_PER_ROW * min(len(order), MOST_NAMES))
+    ax.barh(range(len(order)), np.nan_to_num(values[order], posinf=0, neginf=0), color=BLUE)
     for row in np.flatnonzero(~np.isfinite(values[order])).tolist():
         note = " not scored" if np.isnan(values[order[row]]) else " infinite"
         ax.text(0, row, note, va="center", fontsize="small", color="0.4")
-    _name_ticks(ax.yaxis, [texts[index] for index in order])
+    name_ticks(ax.yaxis, [texts[index] for index in order])
     ax.set_ylim(len(order) - 0.4, -0.6)
     ax.set_xlabel(f"mutual information ({unit})", parse_math=False)
     ax.set_ylabel("column" if len(order) == len(values) else f"top {len(order)} of {len(values)}")
-    ax.grid(axis="x", color=_GREY)
+    ax.grid(axis="x", color=GREY)
     ax.set_axisbelow(True)
     return ax
 
@@ -107,37 +103,16 @@ def matrix(
     values = read_numbers(values, "values")
     if values.ndim != 2 or not 0 < len(values) == values.shape[1]:
         raise ValueError(f"values must be a square matrix; its shape is {values.shape}")
-    texts = _texts(own_names if names is None else names, len(values))
+    texts = short_names(own_names if names is None else names, len(values))
     if not check_flag("diagonal", diagonal):
         np.fill_diagonal(values, np.nan)
-    side = 3 + _INCHES_PER_ROW * min(len(values), _MOST_NAMES)
-    ax = ax or _new_axes(side + 1, side)
-    colours = plt.get_cmap("viridis").with_extremes(bad=_GREY)
+    side = 3 + _INCHES_PER_ROW * min(len(values), MOST_NAMES)
+    ax = ax or new_axes(side + 1, side)
+    colours = plt.get_cmap("viridis").with_extremes(bad=GREY)
     largest = values[np.isfinite(values)].max(initial=0) or 1
     image = ax.imshow(values, cmap=colours, vmin=0, vmax=largest, interpolation="nearest")
-    _name_ticks(ax.xaxis, texts, rotation=90)
-    _name_ticks(ax.yaxis, texts)
+    name_ticks(ax.xaxis, texts, rotation=90)
+    name_ticks(ax.yaxis, texts)
     bar = ax.figure.colorbar(image, ax=ax, shrink=0.8)
     bar.set_label(f"mutual information ({unit})", parse_math=False)
     return ax
-
-
-def _new_axes(width: float, height: float) -> Axes:
-    return plt.subplots(figsize=(width, height), layout="constrained")[1]
-
-
-def _texts(names: Iterable[Any] | None, count: int) -> list[str]:
-    if not isinstance(names, Iterable | None):
-        raise TypeError(f"names must list a name for each column; got {names!r}")
-    texts = [" ".join(str(name).split()) for name in (range(count) if names is None else names)]
-    if len(texts) != count:
-        raise ValueError(f"names has {len(texts)} entries, but there are {count} columns")
-    half = _LONGEST_NAME // 2
-    return [t if len(t) <= _LONGEST_NAME else f"{t[:half]}\u2026{t[1 - half :]}" for t in texts]
-
-
-def _name_ticks(axis: Axis, texts: list[str], **style: Any) -> None:
-    """Names are the user's text: a dollar sign in one starts no formula."""
-    step = math.ceil(len(texts) / _MOST_NAMES)
-    places = range(0, len(texts), step)
-    axis.set_ticks(places, texts[::step], parse_math=False, usetex=False, fontsize="small", **style)

@@ -12,7 +12,6 @@ from sklearn.utils import check_random_state, check_X_y
 from sklearn.utils.multiclass import check_classification_targets
 
 from .._auto import Auto
-from .._batch import report_all
 from .._estimators import KNN
 from .._inputs import (
     Column,
@@ -26,6 +25,7 @@ from .._inputs import (
     read_paired,
 )
 from .._questions import Questions, against
+from .._solve import report_all
 
 #: Sparse input is made dense this many values at a time.
 _DENSE_VALUES = 1 << 20

@@ -12,7 +12,7 @@ from torch import Tensor, nn
 
 from ..._inputs import NanPolicy, Seed, check_count, check_flag, read_options
 from ..._progress import bar
-from ..._solve import warn
+from ..._warnings import warn
 from .. import _checks
 from .._estimate import Estimate
 from .._training import default_torch_state, seeded

@@ -7,7 +7,8 @@ import numpy as np
 from ..._estimators import KNN, Answer
 from ..._estimators.repeats import repeated_row_warnings
 from ..._inputs import Options, complete_rows, normal_scores, read_paired
-from ..._solve import solve, warn
+from ..._solve import solve
+from ..._warnings import warn
 from .._total_correlation import Split
 from ._families import Matrix, gaussian_tc
 from ._traces import TraceSettings

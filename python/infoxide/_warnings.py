@@ -1,0 +1,25 @@
+"""How an estimate says that it is in doubt."""
+
+import sys
+import warnings
+from collections.abc import Iterable
+
+_MOST_WARNINGS = 5
+
+
+class EstimateWarning(UserWarning):
+    """The data cannot fully support the estimate that was returned."""
+
+
+def warn(messages: Iterable[str]) -> None:
+    """Issue each distinct warning, at the line that called infoxide."""
+    distinct = list(dict.fromkeys(messages))
+    if not distinct:
+        return
+    if len(distinct) > _MOST_WARNINGS:
+        distinct[_MOST_WARNINGS:] = [f"and {len(distinct) - _MOST_WARNINGS} more such warnings"]
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("infoxide"):
+        level, frame = level + 1, frame.f_back
+    for message in distinct:
+        warnings.warn(message, EstimateWarning, stacklevel=level)
