@@ -108,7 +108,7 @@ def test_singular_and_wide_data_are_named():
     flat = np.c_[x[:, :2], x[:, 0] - x[:, 1]]
     with pytest.warns(ix.EstimateWarning, match="ceiling"):
         assert 10 < ix.total_correlation(flat, method=RAW) < 20
-    with pytest.raises(ValueError, match="linear functions of the others"):
+    with pytest.raises(ValueError, match="determine others"):
         ix.entropy(flat, method="gaussian")
     with pytest.raises(ValueError, match="constant along a direction"):
         ix.divergence(x, flat, method="gaussian")

@@ -188,7 +188,7 @@ REVERSED = pd.DataFrame(Y)[::-1]
         (kernel.hsic, (X, Y), {"backend": "gpu"}, "backend must be"),
         (kernel.hsic, (X[:, 0], Y[:, 0]), {"batched": True}, "problems, rows"),
         (kernel.hsic, (pd.DataFrame(X), Y), {"batched": True}, "problems, rows"),
-        (kernel.hsic, ([X, X[1:]], Y), {"batched": True}, "one shape"),
+        (kernel.hsic, ([X, X[1:]], Y), {"batched": True}, "unequal length"),
         (kernel.hsic, (X, Y[1:]), {"batched": True}, "first axes must match"),
         (kernel.hsic, (kernel.precomputed(X), Y), {}, "square"),
         (kernel.hsic, (kernel.precomputed(X @ Y.T), Y), {}, "not symmetric"),

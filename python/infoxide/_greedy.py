@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
-from ._inputs import Column, Kind
-from ._significance.trends import quantiles
+from ._inputs import Column, Kind, quantiles
 from ._tasks import Executor, run_tasks, task_size
 
 Coded = tuple[NDArray[np.uint32], int]

@@ -8,7 +8,7 @@ import numpy as np
 from ._estimators import Method
 from ._estimators.discrete.method import lone_share
 from ._estimators.repeats import is_unevenly_spaced
-from ._inputs import Column, Kind, Variable, joint_codes, normal_scores
+from ._inputs import Column, Kind, Variable, joint_codes, labels_of, normal_scores
 
 #: Integers repeat enough to be labels where their classes have this many rows on average.
 ROWS_PER_CLASS = 20
@@ -65,7 +65,7 @@ def settle_given(given: Variable, method: Method, others: Variable = ()) -> Vari
     """
     if method.integers is not None:
         return read_integers(given, method.integers)
-    marked = [column for column in given if column.is_labels]
+    marked = list(labels_of(given))
     integers = sorted((c for c in given if c.kind is Kind.INTEGER), key=lambda c: seen(c).classes)
     fitting = _fitting(marked, integers)
     if len(fitting) < len(integers) and (ids := [c for c in integers if _is_unordered(c, others)]):

@@ -15,10 +15,11 @@ from ._inputs import (
     read_options,
     read_paired,
     read_unpaired,
+    varying,
 )
 from ._integers import settle, settle_given
 from ._methods import read_method
-from ._readings import refuse_ids, varying
+from ._readings import refuse_ids
 from ._solve import report, solve
 
 

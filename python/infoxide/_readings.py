@@ -4,12 +4,8 @@ from collections.abc import Sequence
 from itertools import product
 
 from ._estimators import Dependence, Method, Unanswerable
-from ._inputs import Kind, Variable
+from ._inputs import Kind, Variable, varying
 from ._integers import ROWS_PER_CLASS, read_integers, seen, settle, settle_given
-
-
-def varying(variable: Variable) -> Variable:
-    return tuple([column for column in variable if not column.is_constant])
 
 
 def refuse_ids(variable: Variable) -> Variable:

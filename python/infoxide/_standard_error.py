@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ._auto import Auto
+from ._auto import WIDE, Auto
 from ._inputs import (
     Labels,
     Seed,
@@ -29,8 +29,6 @@ _ROWS_PER_PART = 50
 _FEWEST_ROWS = 10 * _FEWEST_PARTS
 #: The sample is divided again until about this many estimates are made.
 _ESTIMATES = 40
-#: From this many columns on, "auto" holds a contest among estimators.
-_WIDE = 4
 
 
 def standard_error(
@@ -100,7 +98,7 @@ def standard_error(
         )
     if options.get("method", "auto") == "auto":
         # One contest, on all the rows: each part's own would be slow, and might end otherwise.
-        if estimator in (mutual_info, total_correlation) and sum(map(len, variables)) >= _WIDE:
+        if estimator in (mutual_info, total_correlation) and sum(map(len, variables)) >= WIDE:
             options.pop("method", None)
             options["method"] = select_method(
                 estimator, *data, given=samples.get("given"), **options

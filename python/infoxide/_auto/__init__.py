@@ -1,5 +1,6 @@
 """Chooses among the estimators. None of them imports this."""
 
+from .contest import WIDE
 from .rule import Auto, Recorder
 
-__all__ = ["Auto", "Recorder"]
+__all__ = ["WIDE", "Auto", "Recorder"]

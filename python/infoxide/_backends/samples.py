@@ -10,9 +10,10 @@ import numpy as np
 
 from .._inputs import (
     Labels,
+    as_array,
     as_frame,
+    class_codes,
     is_tensor,
-    joint_codes,
     plain_table,
     read_points,
     read_unpaired,
@@ -65,17 +66,12 @@ def _refuse_hidden_gradients(name: str, data: Any) -> None:
             )
 
 
-def as_array(name: str, data: Any) -> Array:
-    """A tensor or a NumPy array, to reshape before it is read."""
+def array_or_tensor(data: Any, name: str) -> Array:
+    """What can be reshaped before it is read. A tensor keeps its gradient."""
     if is_tensor(data) or isinstance(data, np.ndarray):
         return data
     _refuse_hidden_gradients(name, data)
-    try:
-        array = np.asarray(data)
-    except ValueError as error:
-        raise ValueError(f"the parts of {name} need one shape; pad or trim them") from error
-    # One string in a list would turn all its numbers into strings.
-    return np.asarray(data, object) if array.dtype.kind in "US" else array
+    return as_array(data, name)
 
 
 def read_together(call: Call, samples: Mapping[str, Any], batched: bool) -> dict[str, Variable]:
@@ -102,9 +98,8 @@ def read_together(call: Call, samples: Mapping[str, Any], batched: bool) -> dict
             error.add_note(f"Here x stands for {x}, and y for {y}.")
         raise
     measured = [column.floats() for column in columns if not column.is_labels]
-    marked = [column for column in columns if column.is_labels]
     points = np.column_stack([np.empty((len(columns[0]), 0)), *measured])
-    codes = joint_codes(marked).codes if marked else None
+    codes = class_codes(columns)
     for name, rows, shape in zip(read, [slice(n), slice(n, None)], shapes, strict=True):
         if not is_tensor(read[name].points):
             read[name] = _unstacked(points[rows], None if codes is None else codes[rows], shape)
@@ -139,7 +134,7 @@ def _stacked_rows(name: str, data: Any, batched: bool) -> tuple[Any, tuple[int, 
         return data, ()
     held = unwrapped(data)
     if as_frame(held) is None:
-        held = as_array(name, held)
+        held = array_or_tensor(held, name)
     if as_frame(held) is not None or held.ndim < 2:
         raise ValueError(
             f"with batched=True, {name} must be an array or tensor of shape (problems, rows, ...); "
@@ -170,7 +165,7 @@ def _read_floats(call: Call, name: str, tensor: Array, batched: bool) -> Array:
 
 def _read_gram(call: Call, name: str, data: Any, batched: bool) -> Variable:
     # In a Gram matrix, booleans and integers are numbers too.
-    array = as_array(name, data)
+    array = array_or_tensor(data, name)
     if is_tensor(array):
         data = array if array.is_floating_point() or array.is_complex() else array.to(call.double)
     elif array.dtype.kind in "biu":

@@ -1,9 +1,11 @@
 """Columns that others determine, and which so add no dimension to a density."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
-from .._inputs import Unanswerable, Variable, exact_floats, rank_together
+from .._inputs import Unanswerable, Variable, exact_floats, measurements_of, rank_together
 from .base import describe
 
 _FLAT = 3e-7  # float32's round-off
@@ -45,9 +47,23 @@ def essential(columns: Variable) -> Variable:
     return tuple(column for column, flat in zip(columns, affine, strict=True) if not flat)
 
 
+def share_an_order(variables: Sequence[Variable], given: Variable, fewest_levels: int) -> bool:
+    """Whether two variables hold finely resolved columns of one order, which is not given."""
+    *orders, known = (
+        {c.ranks.fingerprint for c in measurements_of(each) if c.ranks.levels >= fewest_levels}
+        for each in (*variables, given)
+    )
+    found = [order for variable in orders for order in variable - known]
+    return len(found) > len(set(found))
+
+
 def refuse_redundant(columns: Variable) -> None:
     if len(essential(columns)) < len(columns):
-        raise Unanswerable(
-            f"some columns of {describe(columns)} determine others, so it has no differential "
-            "entropy; drop them, or use ix.matrix.entropy"
-        )
+        raise no_density(columns)
+
+
+def no_density(columns: Variable) -> Unanswerable:
+    return Unanswerable(
+        f"some columns of {describe(columns)} determine others, so it has no differential "
+        "entropy; drop them, or use ix.matrix.entropy"
+    )

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .. import _native
-from .._inputs import Column, Kind, joint_codes
+from .._inputs import Column, Kind, joint_codes, measurements_of
 
 _FEWEST_LEVELS = 50
 _MOST_FACTORS = 8
@@ -46,7 +46,7 @@ def _follow_from_a_factor(columns: Sequence[Column]) -> bool:
     """
     finest = _finest(columns)
     rest = [column for column in columns if column is not finest]
-    for column in [each for each in rest if not each.is_labels][:_MOST_FACTORS]:
+    for column in measurements_of(rest)[:_MOST_FACTORS]:
         with np.errstate(all="ignore"):
             ratios = np.nan_to_num(finest.floats() / column.floats(), posinf=0, neginf=0)
         factor = Column(finest.name, ratios, Kind.MEASUREMENT)

@@ -4,7 +4,19 @@
 columns that population estimators take, and `read_points` the coordinates that kernels take.
 """
 
-from .columns import Column, Variable, exact_floats, joint_codes, normal_scores, rank_together
+from .columns import (
+    Column,
+    Variable,
+    class_codes,
+    exact_floats,
+    joint_codes,
+    labels_of,
+    measurements_of,
+    normal_scores,
+    quantiles,
+    rank_together,
+    varying,
+)
 from .containers import (
     Block,
     Kind,
@@ -60,6 +72,7 @@ __all__ = [
     "check_range",
     "check_real",
     "check_rows",
+    "class_codes",
     "column_names",
     "complete_rows",
     "exact_floats",
@@ -67,8 +80,11 @@ __all__ = [
     "is_tensor",
     "joint_codes",
     "labels",
+    "labels_of",
+    "measurements_of",
     "normal_scores",
     "plain_table",
+    "quantiles",
     "rank_together",
     "read",
     "read_numbers",
@@ -77,4 +93,5 @@ __all__ = [
     "read_points",
     "read_unpaired",
     "time_indexes",
+    "varying",
 ]

@@ -196,6 +196,18 @@ def split(blocks: Iterable[Block]) -> Variable:
     return tuple(columns)
 
 
+def labels_of(columns: Iterable[Column]) -> Variable:
+    return tuple([column for column in columns if column.is_labels])
+
+
+def measurements_of(columns: Iterable[Column]) -> Variable:
+    return tuple([column for column in columns if not column.is_labels])
+
+
+def varying(columns: Iterable[Column]) -> Variable:
+    return tuple([column for column in columns if not column.is_constant])
+
+
 def rank_together(columns: Iterable[Column]) -> None:
     """Fill in `Column.ranks` for many columns at once, across the cores."""
     pending = [column for column in dict.fromkeys(columns) if "ranks" not in vars(column)]
@@ -211,6 +223,16 @@ def normal_scores(columns: Sequence[Column]) -> NDArray[np.float64]:
     return _native.normal_scores([column.ranks for column in columns]).T
 
 
+def quantiles(column: Column) -> NDArray[np.float64]:
+    """Each row's mid-rank, as a share between 0 and 1."""
+    order, n = column.ranks.order(), len(column)
+    ordered = column.values[order]
+    edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
+    shares = np.empty(n)
+    shares[order] = np.repeat((edges[1:] + edges[:-1]) / (2 * n), np.diff(edges))
+    return shares
+
+
 def joint_codes(columns: Sequence[Column]) -> Column:
     """One label column whose classes are the distinct rows of `columns`."""
     joint = columns[0].read_as(Kind.LABELS)
@@ -218,3 +240,9 @@ def joint_codes(columns: Sequence[Column]) -> Column:
         pairs = joint.codes * np.int64(column.classes) + column.codes
         joint = Column(f"{joint.name}, {column.name}", pairs, Kind.LABELS)
     return joint
+
+
+def class_codes(columns: Iterable[Column]) -> NDArray[np.uint32] | None:
+    """Each row's joint class in the labels among `columns`, if there are any."""
+    marked = labels_of(columns)
+    return joint_codes(marked).codes if marked else None

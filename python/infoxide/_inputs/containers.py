@@ -262,11 +262,11 @@ def _read_array(
     if array.dtype.kind in "OT" and not are_labels:
         return [each for i in range(array.shape[1]) for each in _read_objects(block, i, marked)]
     if not are_labels:
-        block = _read_numbers(block)
+        block = _read_by_dtype(block)
     return [block if block.missing is None or block.missing.any() else replace(block, missing=None)]
 
 
-def _read_numbers(block: Block) -> Block:
+def _read_by_dtype(block: Block) -> Block:
     values, missing, kind = block.values, block.missing, Kind.MEASUREMENT
     if values.dtype.kind in "bUS":
         return block

@@ -69,7 +69,7 @@ def check_count(name: str, value: Any, *, minimum: int = 1, maximum: float = mat
         raise TypeError(f"{name} must be an integer; got {value!r}")
     if value < minimum:
         raise ValueError(f"{name} must be at least {minimum}; got {value}")
-    if value > maximum:
+    if int(value) > maximum:
         raise ValueError(f"{name} must be at most {maximum:,}; got {value:,}")
     return int(value)
 

@@ -18,9 +18,10 @@ from .._inputs import (
     complete_rows,
     joint_codes,
     rank_together,
+    varying,
 )
 from .._methods import read_method
-from .._readings import Reader, varying
+from .._readings import Reader
 from .._solve import Question
 from .kernels import hsic_statistic, matrix_statistic
 from .neighbors import neighbor_statistic

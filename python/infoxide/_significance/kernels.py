@@ -10,7 +10,14 @@ from .._backends import Variable as Kernel
 from .._backends.spectra import spectral_entropies
 from .._estimators import Dependence
 from .._estimators.spread import scaled
-from .._inputs import Column, Variable, joint_codes, normal_scores
+from .._inputs import (
+    Column,
+    Variable,
+    joint_codes,
+    labels_of,
+    measurements_of,
+    normal_scores,
+)
 from .resampling import Floats, Rows, Statistic
 
 #: Up to this many rows, HSIC may keep whole matrices. Past it, factors are cut off at `_MOST_RANK`.
@@ -26,15 +33,15 @@ _ROWS_PER_CLASS, _MOST_CORNERS = 10, 16
 
 def _kernel(variable: Variable, scores: bool = True) -> Kernel:
     """Equality in the labels, times a Gaussian of the median width in the measurements."""
-    marked = [column for column in variable if column.is_labels]
-    measured = [column for column in variable if not column.is_labels]
+    marked = labels_of(variable)
+    measured = measurements_of(variable)
     n = len(variable[0])
     parts: list[Floats] = []
     if measured:
         parts += [normal_scores(measured)] if scores else map(_unitless, measured)
     # Rows that seldom agree in every label would all look unrelated, whatever else they share.
     if marked and len(variable) > 1 and _ROWS_PER_CLASS * joint_codes(marked).classes > n:
-        parts, marked = [*parts, *map(_corners, marked)], []
+        parts, marked = [*parts, *map(_corners, marked)], ()
     codes = joint_codes(marked).codes.astype(np.int64) if marked else None
     if not parts:
         return Kernel(np.empty((n, 0)), codes=codes)

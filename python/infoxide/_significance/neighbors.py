@@ -7,9 +7,8 @@ from numpy.typing import NDArray
 
 from .. import _native
 from .._estimators import Dependence
-from .._inputs import Column, Options, Variable, joint_codes, rank_together
+from .._inputs import Column, Options, Variable, joint_codes, quantiles, rank_together
 from .resampling import Statistic
-from .trends import quantiles
 
 #: The share of the rows in each neighbourhood. Far too many for an estimate, but best for power.
 _SHARE = 0.2

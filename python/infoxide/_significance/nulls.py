@@ -10,9 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _native
-from .._inputs import Column, Kind, Options, Variable, joint_codes, normal_scores
+from .._inputs import (
+    Column,
+    Kind,
+    Options,
+    Variable,
+    joint_codes,
+    labels_of,
+    measurements_of,
+    normal_scores,
+    quantiles,
+)
 from .resampling import Draw, Floats, Rows
-from .trends import Trend, quantiles
+from .trends import Trend
 
 #: Runge's choice: more neighbours blur the link to `given`, and fewer cost power.
 _SWAP_AMONG = 5
@@ -40,8 +50,8 @@ class Surroundings:
 
     def __init__(self, given: Variable, n: int, options: Options, tested: Variable = ()) -> None:
         self._given, self._options, self._tested = given, options, tested
-        self._measured = [column for column in given if not column.is_labels]
-        marked = [column for column in given if column.is_labels]
+        self._measured = measurements_of(given)
+        marked = labels_of(given)
         self._strata = joint_codes(marked).codes if marked else np.zeros(n, np.uint32)
 
     def permutations(self) -> Draw:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from .._inputs import Column, normal_scores
+from .._inputs import Column, normal_scores, quantiles
 from .resampling import Floats
 
 #: With fewer rows for each curved term, or more columns, the trend is linear.
@@ -51,13 +51,3 @@ def _projection(terms: Floats) -> Callable[[Floats], Floats]:
         return fitted
 
     return project
-
-
-def quantiles(column: Column) -> Floats:
-    """Each row's mid-rank, as a share between 0 and 1."""
-    order, n = column.ranks.order(), len(column)
-    ordered = column.values[order]
-    edges = np.flatnonzero(np.concatenate([[True], ordered[1:] != ordered[:-1], [True]]))
-    shares = np.empty(n)
-    shares[order] = np.repeat((edges[1:] + edges[:-1]) / (2 * n), np.diff(edges))
-    return shares

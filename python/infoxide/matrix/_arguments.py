@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._backends import Call, Precomputed
-from .._backends.samples import as_array
+from .._backends.samples import array_or_tensor
 from .._inputs import Labels, as_frame, check_flag, is_tensor
 
 
@@ -51,7 +51,7 @@ def _columns(x: Any, batched: bool) -> dict[str, Any]:
     frame = as_frame(x)
     if frame is not None and len(frame.shape) == 2:
         return {f"x[{column.name!r}]": column.to_native() for column in frame.iter_columns()}
-    x = as_array("x", x)
+    x = array_or_tensor(x, "x")
     if getattr(x.dtype, "names", None):
         return _columns({field: x[field] for field in x.dtype.names}, batched)
     x = x.reshape(*x.shape[: 1 + batched], math.prod(x.shape[1 + batched :]))

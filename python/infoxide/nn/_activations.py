@@ -138,8 +138,7 @@ def _described(name: str) -> str:
 
 def find_layers(model: nn.Module, layers: Layers | None) -> dict[str, nn.Module]:
     """The layers by name. None means the model's children."""
-    if not isinstance(model, nn.Module):
-        raise TypeError(f"model must be a torch.nn.Module; got {type(model).__name__}")
+    _checks.module("model", model)
     if layers is None:
         return dict(model.named_children()) or {OUTPUT: model}
     known = dict(model.named_modules(remove_duplicate=False))

@@ -10,7 +10,7 @@ from .. import matrix
 from .._backends import Bandwidth, read_paired
 from .._inputs import check_count, check_flag, check_range, read_options
 from . import _checks, functional
-from ._bounds import INFORMATION_BOUNDS, Bound
+from ._bounds import INFORMATION_BOUNDS, Bound, read_bound
 
 
 class _Pass(NamedTuple):
@@ -205,9 +205,7 @@ class MINEBottleneck(_EvenNoise):
         **options: Any,
     ) -> None:
         super().__init__(in_features, out_features, **options)
-        if isinstance(bound, nn.Module):
-            raise TypeError("bound must be a name or a class, not an instance")
-        make = bound if callable(bound) else _checks.choice("bound", bound, INFORMATION_BOUNDS)
+        make = read_bound(bound, INFORMATION_BOUNDS)
         self.bound = make(out_features, out_features)
 
     def _information(self, last: _Pass, x: Tensor) -> Tensor:

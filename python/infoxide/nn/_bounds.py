@@ -281,3 +281,12 @@ INFORMATION_BOUNDS: dict[str, type[Bound]] = {
     "l1out": L1Out,
 }
 BOUNDS: dict[str, type[Bound]] = {**INFORMATION_BOUNDS, "wdm": WDM}
+
+
+def read_bound(
+    bound: str | Callable[[int, int], Bound], named: Mapping[str, type[Bound]]
+) -> Callable[[int, int], Bound]:
+    """What makes a bound from two widths."""
+    if isinstance(bound, nn.Module):
+        raise TypeError("bound must be a name or a class, not an instance")
+    return bound if callable(bound) else _checks.choice("bound", bound, named)

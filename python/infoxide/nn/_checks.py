@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import TypeVar
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from .._inputs import check_choice
 
@@ -30,6 +30,12 @@ def floats(name: str, value: object) -> Tensor:
 def holds_ids(values: Tensor) -> bool:
     """Whether these are integers such as tokens, which have no distances. Bytes are pixels."""
     return not values.is_floating_point() and values.itemsize > 1
+
+
+def module(name: str, value: object) -> nn.Module:
+    if not isinstance(value, nn.Module):
+        raise TypeError(f"{name} must be a torch.nn.Module; got {type(value).__name__}")
+    return value
 
 
 def choice(name: str, value: str, options: Mapping[str, T]) -> T:

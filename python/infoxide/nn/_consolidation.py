@@ -137,8 +137,7 @@ def fisher_information(
 
 
 def _trainable(model: nn.Module) -> Weights:
-    if not isinstance(model, nn.Module):
-        raise TypeError(f"model must be a torch.nn.Module; got {type(model).__name__}")
+    _checks.module("model", model)
     found: Weights = {name: w for name, w in model.named_parameters() if w.requires_grad}
     if not found:
         raise ValueError("the model has no trainable parameters")

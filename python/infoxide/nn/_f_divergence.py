@@ -31,10 +31,12 @@ class FDivergence(nn.Module):
     def __init__(self, dim: int, divergence: str = "kl", critic: nn.Module | None = None) -> None:
         super().__init__()
         _checks.choice("divergence", divergence, DIVERGENCES)
-        if not isinstance(critic, nn.Module | None):
-            raise TypeError(f"critic must be a torch.nn.Module; got {type(critic).__name__}")
         self.divergence = divergence
-        self.critic = _RowCritic(check_count("dim", dim)) if critic is None else critic
+        self.critic = (
+            _RowCritic(check_count("dim", dim))
+            if critic is None
+            else _checks.module("critic", critic)
+        )
 
     def forward(self, x: Tensor, y: Tensor) -> Tensor:
         """The estimate. Gradients reach x and y only."""

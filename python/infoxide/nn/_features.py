@@ -5,8 +5,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from .._inputs import Column, Kind, Variable, normal_scores
-from .._readings import refuse_ids, varying
+from .._inputs import Column, Kind, Variable, labels_of, measurements_of, normal_scores, varying
+from .._readings import refuse_ids
 
 CLASS_FEATURES = 256  # shared among a variable's label columns
 MAX_AMBIGUOUS = 8  # more integer columns than this are measurements, such as pixels
@@ -20,9 +20,8 @@ def encode(variable: Variable, rng: np.random.Generator, *, both_readings: bool)
     """
     n = len(variable[0])
     columns = varying(variable)
-    measured = [column for column in columns if not column.is_labels]
-    labelled = [column for column in columns if column.is_labels]
-    refuse_ids(tuple(labelled))
+    measured = measurements_of(columns)
+    labelled = list(refuse_ids(labels_of(columns)))
     ambiguous = [column for column in measured if column.kind is Kind.INTEGER]
     if both_readings and len(ambiguous) <= MAX_AMBIGUOUS:
         labelled += [column for column in ambiguous if column.classes > 2 and _repeats(column)]

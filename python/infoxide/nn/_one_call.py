@@ -18,9 +18,9 @@ from .._inputs import (
     joint_codes,
     read_options,
     read_paired,
+    varying,
 )
 from .._progress import bar
-from .._readings import varying
 from .._warnings import warn
 from . import _checks
 from ._bounds import INFORMATION_BOUNDS, Bound, ConditionalBound

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from .._inputs import check_count
 from . import _checks
-from ._bounds import BOUNDS, Bound
+from ._bounds import BOUNDS, Bound, read_bound
 
 
 class Split(NamedTuple):
@@ -79,11 +79,9 @@ class TotalCorrelation(nn.Module):
                 f"dims must list the widths of two or more variables, such as [1] * 10 for ten "
                 f"scalars; got {dims!r}"
             )
-        if isinstance(bound, nn.Module):
-            raise TypeError("each term needs its own bound: pass the class, not an instance")
         self.dims = [check_count("each of dims", width) for width in dims]
         self.splits = decompose(len(self.dims), path)
-        make = bound if callable(bound) else _checks.choice("bound", bound, BOUNDS)
+        make = read_bound(bound, BOUNDS)
         widths = [[sum(self.dims[i] for i in side) for side in split] for split in self.splits]
         bounds = [make(x_dim, y_dim) for x_dim, y_dim in widths]
         self.kind = bounds[0].kind

@@ -9,7 +9,7 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from ..._inputs import Options, Unanswerable, check_choice, check_count
+from ..._inputs import Options, Unanswerable, check_choice, check_count, labels_of
 from ..base import Answer, Dependence, Method
 from ..discrete import Discrete
 from . import native
@@ -144,7 +144,7 @@ class EDGE(Method):
 
     def _refusal(self, problem: Dependence, reduced: Dependence) -> Unanswerable:
         measured = measured_columns(reduced)
-        labels = [column for column in reduced.columns() if column.is_labels]
+        labels = labels_of(reduced.columns())
         held = [f"{measured} measured column{'s' * (measured > 1)}"] * (measured > 0)
         held += [f"the {native.codes(c)[1]:,} classes of {c.name}" for c in labels[:3]]
         remedy = 'use method="knn" or "gaussian"' if measured else 'use method="discrete"'

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._inputs import Column, Options, joint_codes, normal_scores
+from ..._inputs import Column, Options, joint_codes, measurements_of, normal_scores
 from ..base import Dependence
 from ..repeats import repeated_row_warnings
 
@@ -52,7 +52,7 @@ class Probes:
         probes = list(map(self.of, columns))
         if len(columns[0]) == len(probes[0]):
             return repeated_row_warnings([columns])[0]
-        measured = [column for column in columns if not column.is_labels]
+        measured = measurements_of(columns)
         finest = max(measured, key=lambda column: self.of(column).ranks.levels, default=None)
         if finest is None:
             return ()

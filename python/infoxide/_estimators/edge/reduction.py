@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from ..._inputs import Column, Kind, Options, Variable, joint_codes
+from ..._inputs import Column, Kind, Options, Variable, joint_codes, measurements_of
 from ..base import Dependence, describe
 from . import native
 from .probes import Probes
@@ -17,10 +17,6 @@ _ROWS_PER_COLUMN = 4.8
 #: A class is small if it has fewer rows, and small classes matter if they hold this share of all.
 _SMALL_CLASS = 40
 _SMALL_SHARE = 0.01
-
-
-def _measured(variable: Variable) -> Variable:
-    return tuple(column for column in variable if not column.is_labels)
 
 
 def measured_columns(problem: Dependence) -> int:
@@ -76,7 +72,7 @@ class Reducer:
         return column, bool(small)
 
     def _project(self, variable: Variable, dimension: int) -> Variable:
-        measured = _measured(variable)
+        measured = measurements_of(variable)
         # The same matrix for x and y, so that their order does not matter.
         generator = self._options.generator("edge projection")
         weights = generator.standard_normal((len(measured), dimension), np.float32)
@@ -87,7 +83,9 @@ class Reducer:
         """The most projections for each wide variable that the rows can bear."""
         classes = math.prod(native.codes(c)[1] for c in problem.columns() if c.is_labels)
         bearable = int(math.log(max(problem.rows / classes, 1), _ROWS_PER_COLUMN))
-        narrow = measured_columns(problem) - sum(len(_measured(variable)) for variable in wide)
+        narrow = measured_columns(problem) - sum(
+            len(measurements_of(variable)) for variable in wide
+        )
         return max((min(bearable, MOST_COLUMNS) - narrow) // len(wide), 1)
 
     def reduce(self, problem: Dependence) -> tuple[Dependence, tuple[str, ...]]:
@@ -96,7 +94,7 @@ class Reducer:
         *own, given = (self._fused(tuple(map(self._tied, variable))) for variable in parts)
         fused = Dependence(tuple(own), given)
         most = self._projections or MOST_COLUMNS
-        wide = [variable for variable in fused.variables if len(_measured(variable)) > most]
+        wide = [variable for variable in fused.variables if len(measurements_of(variable)) > most]
         if not wide:
             return fused, ()
         dimension = self._projections or self._dimension(fused, wide)

@@ -13,6 +13,7 @@ import numpy as np
 from ..._inputs import Column, Kind, Options, Unanswerable, Variable, check_choice, check_flag
 from ..base import QUANTITIES, Answer, Dependence, Method, at_ceiling, describe
 from ..discrete import Discrete
+from ..redundancy import no_density
 from ..repeats import repeated_row_warnings
 from ..spread import refuse_point_masses
 from . import moments
@@ -147,10 +148,7 @@ class Gaussian(Method):
         unit_rows, log_lengths = moments.standardized(x)
         spectrum = np.linalg.eigvalsh(moments.products(unit_rows))
         if spectrum[0] <= FLAT * dims:
-            raise Unanswerable(
-                f"some columns of {describe(x)} are linear functions of the others, so it has no "
-                "differential entropy; drop them, or use ix.matrix.entropy"
-            )
+            raise no_density(x)
         log_determinant = np.log(spectrum).sum() + 2 * log_lengths.sum() - self._excess(dims, rows)
         shape = 1 if alpha == 1 else math.log(alpha) / (alpha - 1)
         return Answer(float(log_determinant + dims * (math.log(2 * math.pi) + shape)) / 2)

@@ -1,27 +1,28 @@
 """The method object: each quantity as a mean of log densities."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Real
 from typing import ClassVar, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..._backends import log_power_mean
 from ..._inputs import (
-    Column,
     Options,
     Unanswerable,
     Variable,
     check_choice,
-    joint_codes,
+    class_codes,
+    labels_of,
+    measurements_of,
     normal_scores,
 )
 from ..base import QUANTITIES, Answer, Dependence, Method, at_ceiling, describe
 from ..discrete import Discrete
 from ..gaussian.moments import products, whitener
+from ..redundancy import no_density, share_an_order
 from ..repeats import repeated_row_warnings
 from ..spread import refuse_point_masses, unrounded_axes
 from ..two_samples import comparable
@@ -77,7 +78,7 @@ class KDE(Method):
         return Parzen(float(self.bandwidth), automatic=False)
 
     def check(self, problem: Dependence, options: Options) -> None:
-        if _measured(problem.columns()):
+        if measurements_of(problem.columns()):
             _check_rows(problem, problem.rows)
 
     def dependence(
@@ -86,12 +87,12 @@ class KDE(Method):
         return [self._dependence(problem, options) for problem in problems]
 
     def _dependence(self, problem: Dependence, options: Options) -> Answer | Unanswerable:
-        if not _measured(problem.columns()):
+        if not measurements_of(problem.columns()):
             return Discrete().dependence([problem], options)[0]
         count, power = len(problem.variables), options.alpha - 1
         variables = (*problem.variables, problem.given) if problem.given else problem.variables
         samples = [_sample(variable, scores=self.marginals == "auto") for variable in variables]
-        joint = np.vstack([rows for rows, _ in samples]), _classes(problem.columns())
+        joint = np.vstack([rows for rows, _ in samples]), class_codes(problem.columns())
         parzen = self._parzen(joint, options, scores=True)
         given = list(range(count, len(samples)))
         subsets = [[*range(len(samples))], *([index, *given] for index in range(count))]
@@ -109,34 +110,33 @@ class KDE(Method):
             )
         [repeats] = repeated_row_warnings([[*problem.columns()]])
         value = float(log_power_mean(ratios, power))
-        return _answer(value, parzen, problem, repeats + _ceiling(problem))
+        exact = share_an_order(problem.variables, problem.given, fewest_levels=problem.rows)
+        ceiling = (at_ceiling(problem),) if exact else ()
+        return _answer(value, parzen, problem, repeats + ceiling)
 
     def entropy(self, x: Variable, options: Options) -> Answer:
-        if not _measured(x):
+        if not measurements_of(x):
             return Discrete().entropy(x, options)
         _check_rows(describe(x), len(x[0]))
-        refuse_point_masses(_measured(x))
+        refuse_point_masses(measurements_of(x))
         rows, codes = _sample(x, scores=False)
         log_stretch: Floats | float = 0.0
         if self.bandwidth == "auto":
             dims, (rows, log_stretch) = len(rows), _tamed(x, options)
             if len(rows) < min(dims, len(x[0]) - 1):
-                raise Unanswerable(
-                    f"some columns of {describe(x)} determine others, so it has no differential "
-                    "entropy; drop them, or use ix.matrix.entropy"
-                )
+                raise no_density(x)
         parzen, power = self._parzen((rows, codes), options), options.alpha - 1
         [logs] = parzen.log_shares([(rows, codes)], [[0]], [power])
         value = parzen.log_volume(len(rows)) - log_power_mean(logs + log_stretch, power)
         return _or_raise(_answer(float(value), parzen, describe(x), *repeated_row_warnings([x])))
 
     def divergence(self, pooled: Variable, x_rows: int, options: Options) -> Answer:
-        if not _measured(pooled):
+        if not measurements_of(pooled):
             return Discrete().divergence(pooled, x_rows, options)
         _check_rows("x and y", min(x_rows, len(pooled[0]) - x_rows))
         _check_rows("x and y", len(pooled[0]))
-        measured, warnings = comparable(_measured(pooled), x_rows, options)
-        pooled = measured + tuple(column for column in pooled if column.is_labels)
+        measured, warnings = comparable(measurements_of(pooled), x_rows, options)
+        pooled = measured + labels_of(pooled)
         rows, codes = _sample(pooled, scores=False)
         if self.bandwidth == "auto":
             rows = _tamed(pooled, options)[0]
@@ -152,27 +152,18 @@ class KDE(Method):
         return _or_raise(_answer(float(value), parzen, "x and y", warnings))
 
 
-def _measured(variable: Iterable[Column]) -> Variable:
-    return tuple(column for column in variable if not column.is_labels)
-
-
 def _sample(variable: Variable, *, scores: bool) -> Sample:
-    measured = _measured(variable)
+    measured = measurements_of(variable)
     if measured and scores:
         rows = normal_scores(measured).T
     else:
         rows = np.reshape([column.floats() for column in measured], (-1, len(variable[0])))
-    return rows, _classes(variable)
-
-
-def _classes(columns: Iterable[Column]) -> NDArray[np.uint32] | None:
-    marked = [column for column in columns if column.is_labels]
-    return joint_codes(marked).codes if marked else None
+    return rows, class_codes(variable)
 
 
 def _tamed(variable: Variable, options: Options) -> tuple[Floats, Floats]:
     """Roughly normal, sphered measurements, and the log of how much volumes grew at each row."""
-    axes, log_scale = unrounded_axes(_measured(variable), "auto", options)
+    axes, log_scale = unrounded_axes(measurements_of(variable), "auto", options)
     rows = np.array([axis.values() for axis in axes])
     low, high = np.quantile(rows, [0.1, 0.9], axis=1, keepdims=True)
     unit = np.where(high > low, high - low, 1)
@@ -208,16 +199,6 @@ def _answer(
         'the classes are too small, or the columns too many, for method="kde"'
     )
     return Answer(value, (*cautions, caution))
-
-
-def _ceiling(problem: Dependence) -> tuple[str, ...]:
-    """A warning if a column without ties is a monotone function of one in another variable."""
-    *orders, given = (
-        {c.ranks.fingerprint for c in _measured(variable) if c.ranks.levels == len(c)}
-        for variable in (*problem.variables, problem.given)
-    )
-    found = [order for variable in orders for order in variable - given]
-    return (at_ceiling(problem),) if len(found) > len(set(found)) else ()
 
 
 def _or_raise(answer: Answer | Unanswerable) -> Answer:

@@ -4,11 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-from ..._inputs import Options, Variable, check_choice, check_count
-from ..base import Answer, Dependence, Method
+from ..._inputs import (
+    Options,
+    Variable,
+    check_choice,
+    check_count,
+    labels_of,
+    measurements_of,
+    varying,
+)
+from ..base import QUANTITIES, Answer, Dependence, Method
 from . import densities, ksg, renyi
-
-_ALL = frozenset({"entropy", "mutual_info", "total_correlation", "divergence"})
 
 
 @dataclass(frozen=True)
@@ -43,8 +49,8 @@ class KNN(Method):
     marginals: Literal["auto", "standard", "raw"] = "auto"
 
     name: ClassVar[str] = "knn"
-    quantities: ClassVar[frozenset[str]] = _ALL
-    renyi_quantities: ClassVar[frozenset[str]] = _ALL
+    quantities: ClassVar[frozenset[str]] = QUANTITIES
+    renyi_quantities: ClassVar[frozenset[str]] = QUANTITIES
 
     def __post_init__(self) -> None:
         check_count("k", self.k)
@@ -62,8 +68,8 @@ class KNN(Method):
         return ksg.dependence(problems, self.k, self.variant, self.marginals, options)
 
     def entropy(self, x: Variable, options: Options) -> Answer:
-        marked = tuple(column for column in x if column.is_labels)
-        measured = tuple(column for column in x if not column.is_labels)
+        marked = labels_of(x)
+        measured = measurements_of(x)
         if not marked:
             return densities.entropy(measured, self.k, self.marginals, options)
         if options.alpha != 1:
@@ -74,10 +80,10 @@ class KNN(Method):
         of_labels = densities.label_entropy(marked)
         if not measured:
             return Answer(of_labels)
-        varying = tuple(column for column in marked if not column.is_constant)
+        changing = varying(marked)
         rest = (
-            self.conditional_entropy(measured, varying, options)
-            if varying
+            self.conditional_entropy(measured, changing, options)
+            if changing
             else self.entropy(measured, options)
         )
         return Answer(of_labels + rest.value, rest.warnings)

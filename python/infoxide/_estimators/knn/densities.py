@@ -6,7 +6,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import _native
-from ..._inputs import Column, Kind, Options, Unanswerable, Variable, joint_codes
+from ..._inputs import (
+    Column,
+    Kind,
+    Options,
+    Unanswerable,
+    Variable,
+    joint_codes,
+    labels_of,
+    measurements_of,
+)
 from ..base import Answer, describe
 from ..redundancy import refuse_redundant
 from ..repeats import repeated_row_warnings
@@ -89,8 +98,8 @@ def divergence(pooled: Variable, x_rows: int, k: int, marginals: str, options: O
     check_enough_rows("y", y_rows, k)
     if options.alpha != 1:
         check_alpha(options.alpha, max(1 - k / 2, 0), 1 + k / 2, "divergence", k)
-    measured = tuple(column for column in pooled if not column.is_labels)
-    marked = tuple(column for column in pooled if column.is_labels)
+    measured = measurements_of(pooled)
+    marked = labels_of(pooled)
     if not measured:
         raise ValueError('x and y hold only labels, whose divergence needs method="discrete"')
     measured, warnings = comparable(measured, x_rows, options)

@@ -6,8 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ... import _native
-from ..._inputs import Column, Options, Unanswerable, Variable, joint_codes, rank_together
+from ..._inputs import (
+    Column,
+    Options,
+    Unanswerable,
+    Variable,
+    joint_codes,
+    labels_of,
+    rank_together,
+)
 from ..base import Answer, Dependence, describe
+from ..redundancy import share_an_order
 from ..repeats import repeated_row_warnings
 from ..spread import scaled, tie_seeds
 
@@ -33,7 +42,7 @@ def check_enough_rows(name: str, rows: int, k: int) -> None:
 
 def check(problem: Dependence, k: int) -> None:
     check_enough_rows(problem.variables[0][0].name, problem.rows, k)
-    if marked := _labels(problem.given):
+    if marked := labels_of(problem.given):
         sizes = np.bincount(joint_codes(marked).codes)
         if 5 * sizes[sizes < _SMALL_STRATUM].sum() > problem.rows:
             raise Unanswerable(
@@ -43,17 +52,13 @@ def check(problem: Dependence, k: int) -> None:
             )
 
 
-def _labels(variable: Variable) -> Variable:
-    return tuple([column for column in variable if column.is_labels])
-
-
 def _without(variable: Variable, columns: Variable) -> Variable:
     return tuple([column for column in variable if column not in columns])
 
 
 def _splitter(variable: Variable) -> tuple[Column, Variable]:
     """A variable's classes, and the columns that make them."""
-    marked = _labels(variable)
+    marked = labels_of(variable)
     joint = joint_codes(marked)
     if len(marked) > 1 and 4 * joint.classes > len(joint):  # most would be pooled as singletons
         joint = min(marked, key=lambda column: column.classes)
@@ -68,9 +73,9 @@ def _plans(problem: Dependence) -> list[_Plan]:
     at splitting. Otherwise those with the fewest classes do it.
     """
     variables, given, strata = problem.variables, problem.given, None
-    if marked := _labels(given):
+    if marked := labels_of(given):
         given, strata = _without(given, marked), joint_codes(marked)
-    splitters = {i: _splitter(each) for i, each in enumerate(variables) if _labels(each)}
+    splitters = {i: _splitter(each) for i, each in enumerate(variables) if labels_of(each)}
     if not splitters:
         return [_Plan(variables, given, None, strata)]
     fewest = min(classes.classes for classes, _ in splitters.values())
@@ -128,24 +133,11 @@ def _ceiling_warning(
     problem: Dependence, plan: _Plan, value: float, headroom: float
 ) -> tuple[str, ...]:
     if value < 1 or not (
-        (headroom < _LEAST_HEADROOM and plan.classes is None) or _shares_an_order(plan)
+        (headroom < _LEAST_HEADROOM and plan.classes is None)
+        or share_an_order(plan.variables, plan.given, fewest_levels=problem.rows // 4 + 1)
     ):
         return ()
     return (
         f"the estimate for {problem} is at the estimator's ceiling for {problem.rows:,} rows. One "
         "nearly determines the other, and the true value may be far higher, or infinite",
     )
-
-
-def _shares_an_order(plan: _Plan) -> bool:
-    """Whether a continuous column of one variable is a monotone function of another variable's."""
-    *orders, given = (
-        {
-            column.ranks.fingerprint
-            for column in variable
-            if not column.is_labels and 4 * column.ranks.levels > len(column)
-        }
-        for variable in (*plan.variables, plan.given)
-    )
-    found = [order for variable in orders for order in variable - given]
-    return len(found) > len(set(found))
