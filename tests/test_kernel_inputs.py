@@ -173,7 +173,7 @@ REVERSED = pd.DataFrame(Y)[::-1]
         (kernel.hsic, (X, torch.tensor(Y).to_sparse()), {}, "to_dense"),
         (kernel.hsic, (X, torch.tensor(1.0)), {}, "y must be"),
         (kernel.hsic, (X, torch.empty(0, 2)), {}, "empty"),
-        (kernel.hsic, (X, Y[1:]), {}, "paired row by row"),
+        (kernel.hsic, (X, Y[1:]), {}, "must list the same samples"),
         (kernel.hsic, (X[:3], Y[:3]), {}, "at least 4"),
         (kernel.hsic, (pd.DataFrame(X), pd.DataFrame(Y)[::-1]), {}, "different indexes"),
         (kernel.hsic, (X, Y), {"bandwidth": 0}, "positive"),

@@ -254,7 +254,7 @@ X = sample(5)[0]
         (lambda: entropy(X, base=1), ValueError, "base"),
         (lambda: entropy(X, given=X[:4]), ValueError, "given"),
         (lambda: mutual_info(X, X, normalized="mean"), ValueError, "normalized"),
-        (lambda: total_correlation(X[:, 0]), ValueError, "single column"),
+        (lambda: total_correlation(X[:, 0]), ValueError, "one column"),
         (lambda: entropy(ix.kernel.precomputed(1 - np.eye(3))), ValueError, "diagonal"),
         (lambda: entropy(ix.kernel.precomputed(2 - np.eye(3))), ValueError, "semidefinite"),
         (

@@ -192,8 +192,8 @@ def test_total_correlation_trains_on_the_gpu():
         (lambda: quick(X, 1.0 * (Y > 0), bound="l1out"), "holds labels"),
         (lambda: quick(X.astype(str), Y), "id column"),
         (lambda: quick(X, Y, device="abacus"), "device 'abacus'"),
-        (lambda: ix.nn.total_correlation(X), "two or more"),
-        (lambda: ix.nn.total_correlation(), "two or more"),
+        (lambda: ix.nn.total_correlation(X), "several variables"),
+        (lambda: ix.nn.total_correlation(), "several variables"),
     ],
 )
 def test_bad_input(call, message):

@@ -130,7 +130,7 @@ def test_the_corex_bound_meets_the_total_correlation_at_the_true_posterior(shrin
 def test_an_anchor_waives_part_of_its_cost():
     mean, flat = torch.tensor([[2.0, 4.0]]), torch.zeros(1, 2)
     assert corex_objective(flat, mean, flat, anchors=[1], anchor_weight=0.75) == -(2 + 8 / 4)
-    with pytest.raises(ValueError, match="reduction='none'"):
+    with pytest.raises(ValueError, match='reduction="none"'):
         corex_objective(flat.sum(), mean, flat)
 
 

@@ -74,7 +74,7 @@ def test_fisher_information_of_logistic_and_linear_regression():
     for likelihood, variance in [("bernoulli", p * (1 - p)), ("gaussian", 1)]:
         found = ix.nn.fisher_information(model, x, likelihood=likelihood)["weight"]
         torch.testing.assert_close(found[0], (variance * x.square()).mean(0))
-    with pytest.raises(ValueError, match="likelihood='bernoulli'"):
+    with pytest.raises(ValueError, match='likelihood="bernoulli"'):
         ix.nn.fisher_information(model, x)
 
 

@@ -50,7 +50,8 @@ def mutual_info_scores(
     X : array_like, DataFrame or tensor
         One column for each score.
     y, given, method, base, nan_policy, rng
-        As in `mutual_info`. Missing values are omitted for each column separately.
+        As in `mutual_info`, but ``"auto"`` trains no critic. Missing values are omitted for each
+        column separately.
     pvalue : bool
         Whether to test each column too, and return a `Significance`.
     null, n_resamples
@@ -102,7 +103,7 @@ def mutual_info_matrix(
     ----------
     X : array_like, DataFrame or tensor
     given, method, base, nan_policy, rng
-        As in `mutual_info`. Missing values are omitted for each pair separately.
+        As in `mutual_info_scores`. Missing values are omitted for each pair separately.
     pvalue, null, n_resamples, executor
         As in `mutual_info_scores`. The diagonal is not tested.
 

@@ -171,7 +171,7 @@ def _read_joint(joint: Any) -> Floats:
     if table.ndim != 2:
         raise ValueError(
             f"joint must have a row for each value of x and a column for each value of y; its "
-            f"shape is {table.shape}. Count samples first, as pandas.crosstab(x, y) does"
+            f"shape is {table.shape}; count samples first, as pandas.crosstab(x, y) does"
         )
     if not (np.isfinite(table).all() and (table >= 0).all() and table.any()):
         raise ValueError("joint must hold finite counts or probabilities from 0 up, and not all 0")

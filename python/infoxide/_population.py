@@ -101,13 +101,14 @@ def mutual_info(
         marginals; 1 is Shannon's.
     method : str or method object
         The estimator: a name such as ``"knn"``, or an object with options such as ``KNN(k=8)``.
-        `select_method` shows what ``"auto"`` picks.
+        `select_method` shows what ``"auto"`` picks. Among many columns it trains a `Critic`, which
+        takes a second or two.
     base : float, optional
         The base of the logarithm. The default gives nats, and 2 gives bits.
     nan_policy : {"raise", "omit"}
         Whether to refuse missing values, or skip the rows that have any.
     rng : int, numpy.random.Generator or None
-        Seeds the noise that breaks ties. None draws fresh entropy.
+        Seeds the noise that breaks ties, and any training. None draws fresh entropy.
 
     Returns
     -------

@@ -60,7 +60,7 @@ def lagged_mutual_info(
     n_resamples : int
         The most shifts for each test.
     method, base, nan_policy, rng
-        As in `mutual_info`. Mark gaps with NaN: ``"omit"`` drops them after lagging.
+        As in `mutual_info_scores`. Mark gaps with NaN: ``"omit"`` drops them after lagging.
     executor : concurrent.futures.Executor, optional
         Spreads the work over processes or machines, with the same result.
 
@@ -130,7 +130,7 @@ def transfer_entropy(
     given : array_like, Series, DataFrame or tensor, optional
         Other series, such as a common driver. Their last `history` values are known too.
     method, pvalue, n_resamples, base, nan_policy, rng, executor
-        As in `lagged_mutual_info`.
+        As in `lagged_mutual_info`. For a single lag, ``"auto"`` may train a critic.
 
     Returns
     -------

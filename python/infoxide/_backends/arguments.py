@@ -113,8 +113,8 @@ def _check_paired(call: Call, samples: Mapping[str, Any], read: Mapping[str, Var
     for name in others:
         if read[name].n != read[leader].n:
             raise ValueError(
-                f"{leader} has {read[leader].n} rows and {name} has {read[name].n}; "
-                "they must be paired row by row"
+                f"{leader} has {read[leader].n:,} rows but {name} has {read[name].n:,}; "
+                "they must list the same samples"
             )
     if call.concrete:
         held = {name: unwrapped(data) for name, data in samples.items()}

@@ -15,7 +15,7 @@ _NEIGHBORS = 10
 _STEPS_PER_OCTAVE = 4
 # The alignment rule tries these multiples of the median: from 1/16 to 8.
 _FACTORS = [2 ** (step / _STEPS_PER_OCTAVE) for step in range(-16, 13)]
-_RULES = "'median', 'silverman', 'neighbors' or 'alignment'"
+_RULES = '"median", "silverman", "neighbors" or "alignment"'
 
 
 def choose(call: Call, choice: Any, points: Array, others: Sequence[Variable] = ()) -> Array:
@@ -107,7 +107,7 @@ def _alignment(call: Call, points: Array, others: Sequence[Variable]) -> Array:
     labels = next((other for other in others if other.codes is not None and not other.dims), None)
     if labels is None:
         raise ValueError(
-            "bandwidth='alignment' needs class labels among the arguments; mark them with "
+            'bandwidth="alignment" needs class labels among the arguments; mark them with '
             "ix.labels, or choose another rule"
         )
     [median] = call.median_distances(points)

@@ -49,7 +49,7 @@ class Call:
 
     def _use_torch(self, tensors: Sequence[Array], backend: str) -> None:
         if "torch" not in sys.modules:
-            with needs_extra("torch", "backend='torch'"):
+            with needs_extra("torch", 'backend="torch"'):
                 import_module("torch")
         from . import native_autograd, torch_gram
 
@@ -61,7 +61,7 @@ class Call:
         in_rust = kind == "cpu" and backend != "torch" and not torch_gram.is_transformed()
         if backend == "native" and not in_rust:
             raise ValueError(
-                "backend='native' needs CPU tensors, outside torch.func; use backend='auto'"
+                'backend="native" needs CPU tensors, outside torch.func; use backend="auto"'
             )
         self.native = in_rust and self.concrete
         self._primitives = native_autograd if self.native else torch_gram

@@ -26,7 +26,7 @@ def first_derivative_only() -> None:
     if torch.is_grad_enabled():
         raise RuntimeError(
             "the native backend has no second derivatives, so it cannot run with "
-            "create_graph=True; pass backend='torch'"
+            'create_graph=True; pass backend="torch"'
         )
 
 

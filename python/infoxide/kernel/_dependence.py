@@ -156,7 +156,7 @@ def quadratic_mutual_info(
     check_choice("divergence", divergence, ("cs", "euclidean"))
     if divergence == "euclidean":
         if base is not None:
-            raise ValueError("divergence='euclidean' has no logarithm; leave base out")
+            raise ValueError('divergence="euclidean" has no logarithm; leave base out')
         return hsic(x, y, unbiased=False, bandwidth=bandwidth, batched=batched, backend=backend)
     unit = read_options(base=base).nats_per_unit
     call, variables = read_paired({"x": x, "y": y}, bandwidth, batched, backend)

@@ -65,7 +65,7 @@ def squared_loss_mutual_info(
     0.5
     """
     if not (0 < float(ridge) < math.inf if isinstance(ridge, Real) else str(ridge) == "cv"):
-        raise ValueError(f"ridge must be a positive number or 'cv'; got {ridge!r}")
+        raise ValueError(f'ridge must be a positive number or "cv"; got {ridge!r}')
     tune_width = isinstance(bandwidth, str) and bandwidth == "cv"
     ridges = _RIDGES if ridge == "cv" else [float(ridge)]
     tune = tune_width or len(ridges) > 1

@@ -37,7 +37,7 @@ def groups_or_columns(xs: Sequence[Any], batched: bool) -> list[dict[str, Any]]:
         parts = found[0] if len(found[0]) > 1 else _columns(next(iter(found[0].values())), batched)
         found = [{name: part} for name, part in parts.items()]
     if len(found) < 2:
-        raise ValueError("x has a single column; pass several samples, or one of several columns")
+        raise ValueError("x has one column; pass several variables, or one with several columns")
     return found
 
 

@@ -14,7 +14,7 @@ T = TypeVar("T")
 def tensor(name: str, value: object) -> Tensor:
     if not isinstance(value, Tensor):
         raise TypeError(
-            f"{name} must be a torch tensor; got {type(value).__name__}. Use torch.as_tensor."
+            f"{name} must be a torch tensor; got {type(value).__name__}; use torch.as_tensor"
         )
     return value
 
@@ -50,8 +50,8 @@ def paired_rows(**samples: object) -> None:
     if not first or first[0] < 2 or any(other != first for other in others):
         found = ", ".join(f"{name} has {n[0] if n else 0}" for name, n in rows.items())
         raise ValueError(
-            f"the samples must have the same number of rows, at least 2, but {found}. "
-            "If this is an epoch's last batch, give the DataLoader drop_last=True."
+            f"the samples must have the same number of rows, at least 2, but {found}; "
+            "if this is an epoch's last batch, give the DataLoader drop_last=True"
         )
 
 

@@ -29,13 +29,16 @@ def _class_axis(output: Tensor, axis: int | None) -> int:
             f"the model gives {tuple(output.shape[1:])} for a sample, so either axis may list the "
             "classes; pass axis=-1 for a transformer, or axis=1 after a Conv1d"
         )
-    if axis is not None and not 0 < abs(_checks.count("axis", axis, -output.ndim)) < output.ndim:
+    if (
+        axis is not None
+        and not 0 < abs(check_count("axis", axis, minimum=-output.ndim)) < output.ndim
+    ):
         raise ValueError(f"axis={axis} is no axis of classes in {tuple(output.shape)} outputs")
     axis = 1 if axis is None else axis
     if output.ndim < 2 or output.shape[axis] < 2:
         raise ValueError(
             f"the model gives {tuple(output.shape[1:])} for a sample, so not a logit for each "
-            "class; pass likelihood='bernoulli' for one logit, or 'gaussian' for a regression"
+            'class; pass likelihood="bernoulli" for one logit, or "gaussian" for a regression'
         )
     gap = (output.sum(axis) - 1).abs().max()
     if output.min() > 0 and gap <= 4 * torch.finfo(output.dtype).eps:

@@ -85,7 +85,7 @@ class SeparableCritic(Critic):
     Parameters
     ----------
     x_dim, y_dim, hidden, standardize, generator
-        As for `JointCritic`.
+        As in `JointCritic`.
     embedding : int
         The size of the free inner product.
     """
@@ -130,7 +130,7 @@ class GaussianCritic(Critic):
     Parameters
     ----------
     x_dim, y_dim, hidden, standardize, generator
-        As for `JointCritic`.
+        As in `JointCritic`.
     """
 
     def __init__(

@@ -72,7 +72,7 @@ def logits(input: object) -> Tensor:
     if not scores.ndim or scores.shape[class_axis(scores)] < 2:
         raise ValueError(
             "input must hold logits of shape (n, classes, ...), for two classes or more; got "
-            f"{tuple(scores.shape)}. Turn one binary logit z into torch.cat([0 * z, z], 1)."
+            f"{tuple(scores.shape)}; turn one binary logit z into torch.cat([0 * z, z], 1)"
         )
     return scores
 

@@ -115,7 +115,7 @@ def total_correlation(
     path : {"tree", "line"}
         "tree" halves the variables again and again. "line" adds one at a time.
     bound, max_steps, base, nan_policy, rng, device
-        As for `mutual_info`.
+        As in `mutual_info`.
 
     Returns
     -------
@@ -129,7 +129,7 @@ def total_correlation(
     elif xs:
         variables = read_paired({f"xs[{i}]": x for i, x in enumerate(xs)})
     if len(variables) < 2:
-        raise ValueError("total correlation needs two or more variables, or columns of one")
+        raise ValueError("total_correlation needs several variables, or one with several columns")
     return _estimate(variables, decompose(len(variables), path), bound, max_steps, options, device)
 
 
@@ -178,8 +178,8 @@ def _estimate(
 def _check(variables: Sequence[Variable], bound: type[Bound]) -> None:
     if (n := len(variables[0][0])) < MIN_ROWS:
         raise ValueError(
-            f"a neural estimate needs at least {MIN_ROWS} complete rows; got {n}. "
-            "Use ix.mutual_info or ix.total_correlation."
+            f"a neural estimate needs at least {MIN_ROWS} complete rows; got {n}; "
+            "use ix.mutual_info or ix.total_correlation"
         )
     if issubclass(bound, ConditionalBound):
         for column in (column for variable in variables[1:] for column in varying(variable)):

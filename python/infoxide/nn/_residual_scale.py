@@ -32,7 +32,7 @@ def option(name: str, value: object, shape: tuple[int, ...], least: float) -> fl
     elif isinstance(value, str) and value == "auto":
         return None
     kind = "a positive, finite" if least == 0 else "a finite"
-    raise ValueError(f"{name} must be 'auto', or {kind} number or tensor; got {value!r}")
+    raise ValueError(f'{name} must be "auto", or {kind} number or tensor; got {value!r}')
 
 
 def deviations(values: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""Drop-in replacements for scikit-learn's mutual-information scores."""
+"""Feature scores, a selector and transformers, with scikit-learn's interfaces."""
 
 from .._extras import needs_extra
 

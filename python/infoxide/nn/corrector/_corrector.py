@@ -29,7 +29,7 @@ _WARNINGS = {
     "saturated": "the corrector is saturated: x holds a near-exact relation, or as much total "
     "correlation as its corpus did, so the truth may be several nats away, most often higher",
     "extrapolated": "x lies outside what this corrector was trained on, so its value may be far "
-    "off. Use ix.total_correlation, or fit a corrector on a family like your data.",
+    "off; use ix.total_correlation, or fit a corrector on a family like your data",
 }
 
 
@@ -250,8 +250,8 @@ class TCCorrector:
 def _check_corpus(corpus: TraceCorpus, least: int) -> None:
     if not isinstance(corpus, TraceCorpus):
         raise TypeError(
-            f"corpus must come from TraceCorpus.generate; got {type(corpus).__name__}. "
-            "For a sample of data, call estimate."
+            f"corpus must come from TraceCorpus.generate; got {type(corpus).__name__}; "
+            "for a sample of data, call estimate"
         )
     if len(corpus) < least:
         raise ValueError(f"corpus must hold at least {least} problems; got {len(corpus)}")
@@ -265,6 +265,6 @@ def _check_settings(owner: str, built: TraceSettings, given: TraceSettings) -> N
     ]
     if differences:
         raise ValueError(
-            f"{owner} was trained with other settings ({'; '.join(differences)}). "
-            "Fit a corrector on a corpus with these settings."
+            f"{owner} was trained with other settings ({'; '.join(differences)}); "
+            "fit a corrector on a corpus with these settings"
         )

@@ -54,7 +54,7 @@ def read(path: PathLike, content: str) -> tuple[Arrays, dict[str, Any]]:
             if header.get("version") != str(VERSION):
                 raise ValueError(
                     f"{path} has format {header.get('version')}, but this infoxide reads format "
-                    f"{VERSION}. Upgrade infoxide if the file is newer, or make it again."
+                    f"{VERSION}; upgrade infoxide if the file is newer, or make it again"
                 )
             arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
     except SafetensorError as error:

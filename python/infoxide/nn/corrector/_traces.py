@@ -68,8 +68,8 @@ class TraceSettings:
         if set(fields) != set(cls.__dataclass_fields__):
             odd = ", ".join(sorted(set(fields) ^ set(cls.__dataclass_fields__)))
             raise ValueError(
-                f"{path} was made with other settings than this infoxide has ({odd}). "
-                "Use the version that wrote it, or make it again."
+                f"{path} was made with other settings than this infoxide has ({odd}); "
+                "use the version that wrote it, or make it again"
             )
         return cls(**fields)
 

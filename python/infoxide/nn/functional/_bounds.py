@@ -53,7 +53,7 @@ def donsker_varadhan(scores: Tensor) -> Tensor:
     Parameters
     ----------
     scores : Tensor of shape (..., rows, columns)
-        As for `infonce`.
+        As in `infonce`.
     """
     positive, log_mean = _means(scores)
     return positive - log_mean
@@ -67,7 +67,7 @@ def mine(
     Parameters
     ----------
     scores : Tensor of shape (..., rows, columns)
-        As for `infonce`.
+        As in `infonce`.
     log_average : Tensor of shape (...), optional
         The second result of the last call. None, or an infinity, starts from this batch.
     momentum : float
@@ -96,7 +96,7 @@ def nwj(scores: Tensor) -> Tensor:
     Parameters
     ----------
     scores : Tensor of shape (..., rows, columns)
-        As for `infonce`. The best critic is 1 plus the log density ratio.
+        As in `infonce`. The best critic is 1 plus the log density ratio.
     """
     positive, log_mean = _means(scores)
     return positive - (log_mean - 1).exp()
@@ -108,7 +108,7 @@ def js_objective(scores: Tensor) -> Tensor:
     Parameters
     ----------
     scores : Tensor of shape (..., rows, columns)
-        As for `infonce`. The best critic is the log density ratio.
+        As in `infonce`. The best critic is the log density ratio.
     """
     scores = _matrix(scores)
     return -softplus(-_diagonal(scores)).mean(-1) - _negative(softplus(scores))
@@ -120,7 +120,7 @@ def js(scores: Tensor) -> Tensor:
     Parameters
     ----------
     scores : Tensor of shape (..., rows, columns)
-        As for `infonce`.
+        As in `infonce`.
     """
     return nwj(_matrix(scores) + 1)
 
@@ -131,7 +131,7 @@ def smile(scores: Tensor, *, tau: float = 5.0) -> Tensor:
     Parameters
     ----------
     scores : Tensor of shape (..., rows, columns)
-        As for `infonce`, from a critic that was trained on `js_objective`.
+        As in `infonce`, from a critic that was trained on `js_objective`.
     tau : float
         The negatives are clipped to [-tau, tau].
     """
@@ -163,7 +163,7 @@ def l1out(log_probs: Tensor) -> Tensor:
     Parameters
     ----------
     log_probs : Tensor of shape (..., rows, columns)
-        As for `club`.
+        As in `club`.
     """
     log_probs = _matrix(log_probs, "log_probs")
     rows = log_probs.shape[-2]
@@ -177,7 +177,7 @@ def wdm(scores: Tensor) -> Tensor:
     Parameters
     ----------
     scores : Tensor of shape (..., rows, columns)
-        As for `infonce`. The result is a lower bound if the critic is 1-Lipschitz.
+        As in `infonce`. The result is a lower bound if the critic is 1-Lipschitz.
     """
     scores = _matrix(scores)
     return _positive(scores) - _negative(scores)

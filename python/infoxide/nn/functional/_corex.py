@@ -76,7 +76,7 @@ def corex_objective(
     if costs.ndim < 2 or fit.shape[:1] != costs.shape[:1]:
         raise ValueError(
             f"log_likelihood and mean must have a row for each sample; their shapes are "
-            f"{tuple(fit.shape)} and {tuple(costs.shape)}. Compute the first with reduction='none'"
+            f'{tuple(fit.shape)} and {tuple(costs.shape)}; compute the first with reduction="none"'
         )
     check_range("anchor_weight", anchor_weight, 0, 1)
     if not isinstance(anchors, Iterable):

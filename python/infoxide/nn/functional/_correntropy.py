@@ -10,9 +10,8 @@ from torch.nn.functional import mse_loss
 
 from .. import _loss_inputs, _residual_scale
 
-_FUSED_SIZE = (
-    1 << 16
-)  # above this many values, torch's threads outweigh its cost for each operation
+# Above this many values, torch's threads outweigh its cost for each operation.
+_FUSED_SIZE = 1 << 16
 
 
 def correntropy_loss(
