@@ -70,10 +70,6 @@ def beyond_reach(subject: object, columns: Variable) -> tuple[str, ...]:
     )
 
 
-def _are_labels(problem: Dependence) -> bool:
-    return problem.variables[0][0].is_labels and all(c.is_labels for c in problem.columns())
-
-
 @dataclass(frozen=True)
 class Contest:
     knn: KNN
@@ -110,7 +106,7 @@ class Contest:
                 yield first if idle else next(replace(self, effort=0).results([problem]))
 
     def _opener(self, problem: Dependence) -> Method | None:
-        if _are_labels(problem) and all(map(rows_repeat, crowds(problem))):
+        if problem.are_labels and all(map(rows_repeat, crowds(problem))):
             return _DISCRETE
         costly = problem.rows > _MOST_ROWS and problem.width > _SCOUTED
         return None if costly and self._trains(problem) else self.knn
@@ -131,7 +127,7 @@ class Contest:
         entries = []
         if fit and fit.is_floor:
             entries.append(_Entry(Gaussian(), fit.answer, -2 * noise * fit.is_normal))
-        if _are_labels(problem):  # counts pool the rows that match no other, and may miss a link
+        if problem.are_labels:  # counts pool the rows that match no other, and may miss a link
             counted = Answer(_DISCRETE.answer(problem, self.options).value)
             entries.append(_Entry(_DISCRETE, counted, 6 * noise * trains))
         if trains or (problem.width < WIDE and self.options.alpha == 1):
@@ -149,7 +145,7 @@ class Contest:
         return method, Answer(answer.value, answer.warnings + caution)
 
     def _needs_no_more(self, problem: Dependence, value: float) -> bool:
-        if (width := problem.width) >= WIDE or _are_labels(problem):
+        if (width := problem.width) >= WIDE or problem.are_labels:
             return False
         trains = width > 2 and self._trains(problem)
         if trains and value > _SOME and self._is_confounded(problem):

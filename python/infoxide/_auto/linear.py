@@ -7,7 +7,7 @@ import numpy as np
 from .._estimators import Answer, Dependence, Gaussian
 from .._estimators.gaussian.moments import scored
 from .._estimators.signs import is_smooth, looks_normal
-from .._inputs import Options, Variable, measurements_of, normal_scores
+from .._inputs import Options, Variable, measurements_of, normal_scores, varying
 
 #: Raw columns must reveal this many more nats than their normal scores.
 _MORE = 0.05
@@ -50,7 +50,7 @@ def strength(problem: Dependence, options: Options) -> tuple[float, Literal["aut
     kept = kept[:: -(-len(kept) // _MOST_ROWS)]
 
     def take(variable: Variable) -> Variable:
-        return tuple(c for column in variable if not (c := column.take(kept)).is_constant)
+        return varying(column.take(kept) for column in variable)
 
     core = Dependence(tuple(map(take, problem.variables)), take(problem.given))
     on_core = _nats(core, "raw", options) if all(core.variables) else 0.0

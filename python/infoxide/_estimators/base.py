@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._inputs import Column, Kind, Options, Unanswerable, Variable
+from .._inputs import Column, Kind, Options, Unanswerable, Variable, varying
 
 QUANTITIES = frozenset({"entropy", "mutual_info", "total_correlation", "divergence"})
 
@@ -33,6 +33,11 @@ class Dependence:
     @property
     def width(self) -> int:
         return sum(map(len, self.variables)) + len(self.given)
+
+    @property
+    def are_labels(self) -> bool:
+        """Whether every column holds labels."""
+        return self.variables[0][0].is_labels and all(c.is_labels for c in self.columns())
 
     def __str__(self) -> str:
         names = [describe(variable) for variable in self.variables]
@@ -127,10 +132,9 @@ class Method:
 
     def less_shared(self, total: Answer, x: Variable, given: Variable, options: Options) -> Answer:
         """`total`, the entropy of x, less the information that x shares with `given`."""
-        varying = tuple(column for column in x if not column.is_constant)
-        if not varying:
+        if not (changing := varying(x)):
             return total
-        shared = self.answer(Dependence((varying, given)), options)
+        shared = self.answer(Dependence((changing, given)), options)
         return Answer(total.value - shared.value, total.warnings + shared.warnings)
 
     def divergence(self, pooled: Variable, x_rows: int, options: Options) -> Answer:

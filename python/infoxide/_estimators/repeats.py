@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import _native
 from .._inputs import Column, Kind, joint_codes, measurements_of
@@ -79,3 +80,8 @@ def repeated_row_warnings(tables: Sequence[Sequence[Column]]) -> list[tuple[str,
                 f"rounding explains. {_REMEDY}",
             )
     return warnings
+
+
+def copies_together(shuffle: NDArray[np.int64], columns: Sequence[Column]) -> NDArray[np.intp]:
+    """An order of the rows, as random as `shuffle`, in which each stands beside its copies."""
+    return np.argsort(shuffle[joint_codes(columns).codes], kind="stable")

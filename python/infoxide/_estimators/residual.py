@@ -6,7 +6,16 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from .._inputs import Column, Kind, Options, Unanswerable, Variable, check_choice
+from .._inputs import (
+    Column,
+    Kind,
+    Options,
+    Unanswerable,
+    Variable,
+    check_choice,
+    labels_of,
+    measurements_of,
+)
 from .base import Answer, Dependence, OneByOne, at_ceiling, describe
 from .chain import Chain
 from .content import in_order
@@ -41,7 +50,7 @@ class Residual(OneByOne):
     marginals : {"auto", "raw"}
         Whether the regression is between normal scores, or the columns as they are.
     effort : float
-        As for `Critic`.
+        As in `Critic`.
 
     Examples
     --------
@@ -112,8 +121,8 @@ class Residual(OneByOne):
         return Answer(before.value - after.value, doubts), bend < _BENT
 
     def _rows(self, variable: Variable) -> Floats:
-        measured = tuple(column for column in variable if not column.is_labels)
-        marked = tuple(column for column in variable if column.is_labels)
+        measured = measurements_of(variable)
+        marked = labels_of(variable)
         parts = [encoded(marked)] if marked else []
         if measured:
             raw = self.marginals == "raw"

@@ -13,9 +13,14 @@ _CLEAR = 5.5
 _MOST_ROWS = 5000
 
 
+def most_columns(rows: int) -> float:
+    """In how many columns neighbours or kernels can still resolve a density."""
+    return max(4, 2 * math.log10(rows))
+
+
 def is_within_reach(columns: Variable) -> bool:
     """Whether there are rows enough for nearest neighbours to be accurate in these columns."""
-    reach = max(4, 2 * math.log10(len(columns[0])))
+    reach = most_columns(len(columns[0]))
     if len(columns) <= reach:
         return True
     # Columns with few values cost nothing while their combinations repeat.

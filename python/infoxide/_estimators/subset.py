@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .._inputs import Column, Options, Unanswerable, Variable, check_count
+from .._inputs import Column, Options, Unanswerable, Variable, check_count, varying
 from .base import Answer, Dependence, OneByOne
 from .chain import Chain
 from .content import in_order
@@ -96,5 +96,5 @@ def _take(columns: Sequence[Column], rows: NDArray[np.intp]) -> Variable:
 
 def _pose(*variables: Sequence[Column]) -> Dependence | None:
     """The problem of x, y and what is given, unless x or y is constant on these rows."""
-    x, y, given = (tuple([c for c in variable if not c.is_constant]) for variable in variables)
+    x, y, given = map(varying, variables)
     return Dependence((x, y), given) if x and y else None

@@ -147,7 +147,7 @@ def _answerable(
 def _maker(problem: Dependence, plan: Plan) -> "partial[Statistic]":
     method, options = plan.method, plan.options
     lone = all(len(each) == 1 for each in problem.variables)
-    if method == "knn" and lone and all(column.is_labels for column in problem.columns()):
+    if method == "knn" and lone and problem.are_labels:
         return partial(_counts, problem)
     if isinstance(method, str):
         if method == "knn":

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from .._estimators.repeats import repeated_row_warnings
+from .._estimators.repeats import copies_together, repeated_row_warnings
 from .._inputs import (
     NanPolicy,
     Options,
@@ -15,7 +15,6 @@ from .._inputs import (
     Variable,
     check_count,
     complete_rows,
-    joint_codes,
     read_options,
     read_paired,
     varying,
@@ -167,7 +166,7 @@ def _estimate(
                     device=target,
                     on_steps=progress.update,
                 )
-                for fold in _folds(_copies_together(order, varying(columns)))
+                for fold in _folds(_row_order(order, varying(columns)))
             ]
             parts = np.concatenate([outcome.parts for outcome in outcomes])
             return Outcome(parts, outcomes[0].history, any(o.saturated for o in outcomes))
@@ -190,13 +189,13 @@ def _check(variables: Sequence[Variable], bound: type[Bound]) -> None:
                 )
 
 
-def _copies_together(order: Tensor, columns: Variable) -> Tensor:
+def _row_order(order: Tensor, columns: Variable) -> Tensor:
     """Make neighbours of rows that look copied, or the critic would train on held-out rows."""
     [warnings] = repeated_row_warnings([columns])
     if not warnings:
         return order
     warn(warnings)
-    return order[torch.from_numpy(joint_codes(columns).codes.astype(np.int64))].argsort(stable=True)
+    return torch.from_numpy(copies_together(order.numpy(), columns))
 
 
 def _folds(order: Tensor) -> Iterator[tuple[Tensor, Tensor, Tensor]]:

@@ -5,7 +5,14 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._inputs import Column, Kind, Unanswerable, Variable, normal_scores
+from ..._inputs import (
+    Column,
+    Kind,
+    Unanswerable,
+    Variable,
+    measurements_of,
+    normal_scores,
+)
 from ..base import Dependence, describe
 from ..gaussian.moments import Floats, residuals, standardized
 from ..signs import is_smooth
@@ -67,7 +74,7 @@ def encoded(variable: Variable, *, is_given: bool = False) -> Floats:
     Integers may be classes. In what is given floats may too, since an effect of theirs that is
     missed would pass for a link.
     """
-    measured = [column for column in variable if not column.is_labels]
+    measured = measurements_of(variable)
     parts = [_indicators(column) for column in variable if column.is_labels]
     parts += map(_indicators, _possible_labels(variable, "iuf" if is_given else "iu"))
     if measured:
@@ -84,10 +91,10 @@ def beyond(variable: Variable, given: Variable, known: Floats) -> Floats:
     stay as they are, since subtracting would smear their values.
     """
     rows = encoded(variable)
-    measured = [column for column in variable if not column.is_labels]
+    measured = measurements_of(variable)
     smooth = np.flatnonzero([is_smooth(column) for column in measured])
     left = residuals(rows[smooth], known)[0]
-    causes = tuple(column for column in given if not column.is_labels)
+    causes = measurements_of(given)
     if len(smooth) and 0 < len(causes) <= min(_MOST_CAUSES, rows.shape[1] / 20):
         columns = tuple(measured[index] for index in smooth)
         curved = detrended(columns, causes, known)

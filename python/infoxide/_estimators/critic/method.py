@@ -2,18 +2,17 @@
 
 import math
 from dataclasses import dataclass
-from numbers import Real
 from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ... import _native
-from ..._inputs import Column, Kind, Options, Unanswerable, Variable, joint_codes
+from ..._inputs import Column, Kind, Options, Unanswerable, Variable, check_range
 from ..base import Answer, Dependence, OneByOne, describe
 from ..chain import Chain
 from ..content import in_order
-from ..repeats import repeated_row_warnings
+from ..repeats import copies_together, repeated_row_warnings
 from ..sharp import sharp_link
 from .features import beyond, check_given, encoded, inputs
 
@@ -27,8 +26,7 @@ _TIGHT = 1.0
 
 
 def check_effort(effort: float) -> None:
-    if isinstance(effort, bool) or not (isinstance(effort, Real) and 0.01 <= effort <= 100):
-        raise ValueError(f"effort must be a number from 0.01 to 100; got {effort!r}")
+    check_range("effort", effort, 0.01, 100)
 
 
 def is_near_ceiling(value: float, rows: int, headroom: float = 2) -> bool:
@@ -82,7 +80,7 @@ class Critic(OneByOne):
         [doubts] = repeated_row_warnings([x + y + given])
         order = options.generator("critic").permutation(problem.rows)
         if doubts:  # a copy in another fold would give its row away
-            order = np.argsort(order[joint_codes(x + y + given).codes], kind="stable")
+            order = copies_together(order, x + y + given)
 
         def fit(first: NDArray[np.float32], second: NDArray[np.float32]) -> tuple[float, float]:
             share = 0.75 if given else 1  # there are two fits

@@ -122,7 +122,7 @@ class Gaussian(Method):
     def _answer(
         self, problem: Dependence, row_of: dict[Column, Floats], options: Options
     ) -> Answer | Unanswerable:
-        if problem.variables[0][0].is_labels and all(c.is_labels for c in problem.columns()):
+        if problem.are_labels:
             return Discrete().dependence([problem], options)[0]
         spectrum, ranks, freedom = _whitened_spectrum(problem, row_of)
         value = _from_identity(spectrum, options.alpha)

@@ -78,7 +78,7 @@ class KDE(Method):
         return Parzen(float(self.bandwidth), automatic=False)
 
     def check(self, problem: Dependence, options: Options) -> None:
-        if measurements_of(problem.columns()):
+        if not problem.are_labels:
             _check_rows(problem, problem.rows)
 
     def dependence(
@@ -87,7 +87,7 @@ class KDE(Method):
         return [self._dependence(problem, options) for problem in problems]
 
     def _dependence(self, problem: Dependence, options: Options) -> Answer | Unanswerable:
-        if not measurements_of(problem.columns()):
+        if problem.are_labels:
             return Discrete().dependence([problem], options)[0]
         count, power = len(problem.variables), options.alpha - 1
         variables = (*problem.variables, problem.given) if problem.given else problem.variables

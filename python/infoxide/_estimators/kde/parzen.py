@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ... import _native
 from ..._backends import Call, Variable
 from ..._inputs import Column, Kind, Options, normal_scores
+from ..signs import most_columns
 from ..spread import tie_seeds
 
 Floats = NDArray[np.float64]
@@ -94,7 +95,7 @@ class Parzen:
         if not self.automatic:
             return _CALL.log_row_means(rows, columns, subsets, others is None)
         count = rows[0].n - 1 if columns is None else columns[0].n
-        self.wide |= sum(each.dims for each in rows) > max(4, 2 * math.log10(count))
+        self.wide |= sum(each.dims for each in rows) > most_columns(count)
         means = _CALL.row_means(rows, columns, subsets, others is None)
         for shares, subset, power in zip(means, subsets, powers, strict=True):
             noise = _noise(sum(rows[index].dims for index in subset), count)
