@@ -179,6 +179,12 @@ def test_the_native_mean_shift_sums_match_brute_force(rng, dims, dtype):
         )
 
 
+def test_usable_information_keeps_copied_rows_in_one_fold(rng):
+    X, y, rows = rng.normal(size=(300, 4)), rng.integers(2, size=300), rng.integers(300, size=1500)
+    value = usable_information(DecisionTreeClassifier(random_state=0), X[rows], y[rows])
+    assert value == pytest.approx(0, abs=0.02)
+
+
 def test_usable_information_does_not_leak_across_the_folds_of_a_series(rng):
     walks = rng.normal(size=(500, 9)).cumsum(0)
     X, y = walks[:, 1:], walks[:, 0]

@@ -27,7 +27,8 @@ class Dense(nn.Module):
         limit = inputs**-0.5
 
         def draw(*shape: int) -> nn.Parameter:
-            return nn.Parameter(torch.empty(shape).uniform_(-limit, limit, generator=generator))
+            values = torch.empty(shape, device=None if generator is None else generator.device)
+            return nn.Parameter(values.uniform_(-limit, limit, generator=generator))
 
         if stack is None:
             self.weight, self.bias = draw(outputs, inputs), draw(outputs)

@@ -11,7 +11,15 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv, cross_val_predict
 from sklearn.utils import column_or_1d
 
-from .._inputs import check_aligned, check_flag, read_numbers, read_options, read_paired
+from .._estimators.repeats import repeated_row_warnings
+from .._inputs import (
+    check_aligned,
+    check_flag,
+    joint_codes,
+    read_numbers,
+    read_options,
+    read_paired,
+)
 from .._significance.serial import is_serial
 
 Floats = NDArray[np.float64]
@@ -46,7 +54,8 @@ def usable_information(
     cv : int, splitter or iterable of splits
         A number of folds, which are shuffled, and stratified for a classifier. Each row must be
         held out once. If X and y are serially correlated, shuffled folds could leak, so a number
-        needs `groups`, unless the rows are simply listed class by class.
+        needs `groups`, unless the rows are simply listed class by class. Copied rows stay in one
+        fold.
     groups : array_like, optional
         Rows with one label stay in one fold.
     pointwise : bool
@@ -86,6 +95,7 @@ def usable_information(
                 "cv=KFold(5) for a time series, groups= for clustered rows, or "
                 "cv=KFold(5, shuffle=True) if the rows are independent and merely sorted"
             )
+        groups = _copies(X, y) if groups is None else groups
         kind = GroupKFold if groups is not None else StratifiedKFold if classes else KFold
         cv = kind(cv, shuffle=True, random_state=random_state)
     folds = list(check_cv(cv, y, classifier=classes).split(X, y, groups))
@@ -98,6 +108,15 @@ def usable_information(
     without = cross_val_predict(blind, np.zeros((len(y), 1)), y, cv=folds, method=method)
     gains = (_class_gains if classes else _gaussian_gains)(y, with_x, without) / unit
     return gains if pointwise else float(gains.mean())
+
+
+def _copies(X: Any, y: NDArray[Any]) -> NDArray[np.uint32] | None:
+    """A group for each distinct row, if rows were copied: in two folds, a copy would leak."""
+    try:
+        columns = sum(read_paired({"X": X, "y": y}), ())
+    except (TypeError, ValueError):  # only the predictor can read this X
+        return None
+    return joint_codes(columns).codes if any(repeated_row_warnings([columns])) else None
 
 
 def _may_be_a_series(X: Any, y: NDArray[Any], classes: bool) -> bool:
