@@ -247,7 +247,7 @@ X = sample(5)[0]
         (lambda: entropy(), TypeError, "at least one"),
         (lambda: entropy(X, alpha=0), ValueError, "alpha"),
         (lambda: entropy(X, alpha=math.nan), ValueError, "alpha"),
-        (lambda: entropy(X, alpha="2"), ValueError, "alpha"),
+        (lambda: entropy(X, alpha="2"), TypeError, "alpha"),
         (lambda: entropy([0.5, math.nan]), ValueError, "x"),
         (lambda: entropy([1, 2, 2]), (TypeError, ValueError), "ix.labels"),
         (lambda: entropy(X, tol=-1), ValueError, "tol"),

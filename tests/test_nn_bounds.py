@@ -234,7 +234,7 @@ def test_total_correlation_takes_any_bound(bound):
         (lambda x: ix.nn.FDivergence(2)(x, x[:, :1]), ValueError, "rows of one shape"),
         (lambda x: ix.nn.TotalCorrelation(4), ValueError, "two or more variables"),
         (lambda x: ix.nn.TotalCorrelation([1, 1], path="star"), ValueError, "'tree', 'line'"),
-        (lambda x: ix.nn.TotalCorrelation([1, 1], ix.nn.NWJ(1, 1)), TypeError, "the class"),
+        (lambda x: ix.nn.TotalCorrelation([1, 1], ix.nn.NWJ(1, 1)), TypeError, "not an instance"),
         (lambda x: ix.nn.TotalCorrelation([1, 2])(x), ValueError, "expected widths"),
         (lambda x: ix.nn.TotalCorrelation([2] * 3)(x, x), ValueError, "expected 3 variables"),
     ],

@@ -7,9 +7,10 @@ its `Variable`s. It then uses the call's primitives and `call.xp`, and so serves
 from .arguments import read_paired, read_two_data_sets, read_two_samples
 from .call import Call
 from .logarithms import log_power_mean, log_power_mean_slopes
-from .variable import Array, Backend, Bandwidth, Means, Precomputed, Variable
+from .variable import BACKENDS, Array, Backend, Bandwidth, Means, Precomputed, Variable
 
 __all__ = [
+    "BACKENDS",
     "Array",
     "Backend",
     "Bandwidth",

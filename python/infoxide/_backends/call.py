@@ -11,7 +11,7 @@ import numpy as np
 from .._extras import needs_extra
 from .._inputs import check_choice
 from . import native_gram
-from .variable import Array, Means, Subsets, Variable
+from .variable import BACKENDS, Array, Means, Subsets, Variable
 
 
 class Call:
@@ -38,7 +38,7 @@ class Call:
     _primitives: Any
 
     def __init__(self, tensors: Sequence[Array], backend: str) -> None:
-        check_choice("backend", backend, ("auto", "native", "torch"))
+        check_choice("backend", backend, BACKENDS)
         self.tensors = bool(tensors) or backend == "torch"
         self.native, self.concrete = not self.tensors, True
         self.device = self.dtype = None

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 Array: TypeAlias = Any
 """A NumPy array or a torch tensor."""
 Backend: TypeAlias = Literal["auto", "native", "torch"]
+BACKENDS = get_args(Backend)
 Bandwidth: TypeAlias = "float | str | Array | tuple[float | str | Array | None, ...]"
 Subsets: TypeAlias = Sequence[Sequence[int]]
 """Each subset lists variables by index, perhaps repeatedly, and names their kernels' product."""

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from ..._backends import (
+    BACKENDS,
     Array,
     Backend,
     Bandwidth,
@@ -17,7 +18,7 @@ from ..._backends import (
 )
 from ..._backends.native_autograd import log_mean
 from ..._backends.spectra import spectral_entropies
-from ..._inputs import read_options
+from ..._inputs import check_choice, read_options
 from ...kernel._dependence import _hsic, _hsic_weights
 from .. import _checks, _loss_inputs, _residual_scale
 from ._correntropy import residual_offset
@@ -86,7 +87,8 @@ def error_entropy_loss(
 def _parzen(
     residuals: Tensor, alpha: float, width: Bandwidth, backend: Backend, factor: float | Tensor
 ) -> Tensor:
-    in_rust = backend in ("auto", "native") and _loss_inputs.free_to_read(residuals)
+    check_choice("backend", backend, BACKENDS)
+    in_rust = backend != "torch" and _loss_inputs.free_to_read(residuals)
     if in_rust and alpha == 2 and isinstance(width, float):
         return log_mean(residuals, width, -float(factor))
     call, variables = read_paired({"residuals": residuals}, width, False, backend)
