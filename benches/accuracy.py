@@ -41,7 +41,6 @@ def groups():
         "Beyond Normal, 2 or 3 a side": sized(2, 3),
         "Beyond Normal, 5 + 5": sized(5, 5),
         "Beyond Normal, 25 or 50 a side": sized(25, 50),
-        "Beyond Normal, all": sized(1, 50),
         "labels": [data.noisy_labels(classes=classes) for classes in (2, 10, 100)],
         "labels and measurements": [
             data.gaussian_classes(),
@@ -61,14 +60,10 @@ def groups():
 
 def print_table(n):
     print(f"| tasks | {' | '.join(METHODS)} |\n|{'---|' * (len(METHODS) + 1)}")
-    known = {}
     for name, tasks in groups().items():
         cells = []
         for method in METHODS:
-            for task in tasks:
-                if (task.name, method) not in known:
-                    known[task.name, method] = estimate(task, n, method)
-            results = np.array([known[task.name, method] for task in tasks])
+            results = np.array([estimate(task, n, method) for task in tasks])
             errors, seconds, warned = results[~np.isnan(results[:, 0])].T
             notes = [f"{len(tasks) - len(errors)} refused"] * (len(errors) < len(tasks))
             notes += [f"{warned.sum():.0f} warned"] * bool(warned.any())

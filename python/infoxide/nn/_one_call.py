@@ -120,6 +120,14 @@ def total_correlation(
     -------
     Estimate
         Its `terms` hold the estimate of each term.
+
+    Examples
+    --------
+    >>> import infoxide as ix
+    >>> xs = ix.datasets.gaussian_equicorrelated(1.0, variables=3).sample(8000)
+    >>> estimate = ix.nn.total_correlation(*xs, max_steps=20)
+    >>> round(estimate.value, 1), len(estimate.terms)
+    (1.0, 2)
     """
     options = read_options(base=base, nan_policy=nan_policy, rng=rng)
     variables: list[Variable] = []

@@ -54,6 +54,12 @@ def donsker_varadhan(scores: Tensor) -> Tensor:
     ----------
     scores : Tensor of shape (..., rows, columns)
         As in `infonce`.
+
+    Examples
+    --------
+    >>> import torch, infoxide as ix
+    >>> ix.nn.functional.donsker_varadhan(2 * torch.eye(4))
+    tensor(2.)
     """
     positive, log_mean = _means(scores)
     return positive - log_mean
@@ -78,6 +84,13 @@ def mine(
     value : Tensor of shape (...)
     log_average : Tensor of shape (...)
         The log of the moving average of the negatives' exponentials, for the next call.
+
+    Examples
+    --------
+    >>> import torch, infoxide as ix
+    >>> value, log_average = ix.nn.functional.mine(2 * torch.eye(4))
+    >>> ix.nn.functional.mine(3 * torch.eye(4), log_average)[0]
+    tensor(3.)
     """
     check_range("momentum", momentum, minimum=0, below=1)
     positive, log_mean = _means(scores)
@@ -97,6 +110,12 @@ def nwj(scores: Tensor) -> Tensor:
     ----------
     scores : Tensor of shape (..., rows, columns)
         As in `infonce`. The best critic is 1 plus the log density ratio.
+
+    Examples
+    --------
+    >>> import torch, infoxide as ix
+    >>> ix.nn.functional.nwj(2 * torch.eye(4))
+    tensor(1.6321)
     """
     positive, log_mean = _means(scores)
     return positive - (log_mean - 1).exp()
@@ -109,6 +128,12 @@ def js_objective(scores: Tensor) -> Tensor:
     ----------
     scores : Tensor of shape (..., rows, columns)
         As in `infonce`. The best critic is the log density ratio.
+
+    Examples
+    --------
+    >>> import torch, infoxide as ix
+    >>> ix.nn.functional.js_objective(2 * torch.eye(4))
+    tensor(-0.8201)
     """
     scores = _matrix(scores)
     return -softplus(-_diagonal(scores)).mean(-1) - _negative(softplus(scores))
@@ -121,6 +146,12 @@ def js(scores: Tensor) -> Tensor:
     ----------
     scores : Tensor of shape (..., rows, columns)
         As in `infonce`.
+
+    Examples
+    --------
+    >>> import torch, infoxide as ix
+    >>> ix.nn.functional.js(2 * torch.eye(4))
+    tensor(2.)
     """
     return nwj(_matrix(scores) + 1)
 
@@ -134,6 +165,12 @@ def smile(scores: Tensor, *, tau: float = 5.0) -> Tensor:
         As in `infonce`, from a critic that was trained on `js_objective`.
     tau : float
         The negatives are clipped to [-tau, tau].
+
+    Examples
+    --------
+    >>> import torch, infoxide as ix
+    >>> ix.nn.functional.smile(2 * torch.eye(4))
+    tensor(2.)
     """
     if check_real("tau", tau) <= 0:
         raise ValueError(f"tau must be above 0; got {tau}")
@@ -152,6 +189,12 @@ def club(log_probs: Tensor) -> Tensor:
     Notes
     -----
     It is loose: a Gaussian pair with mutual information I gives exp(2 I) - 1.
+
+    Examples
+    --------
+    >>> import torch, infoxide as ix
+    >>> ix.nn.functional.club(2 * torch.eye(4))
+    tensor(1.5000)
     """
     log_probs = _matrix(log_probs, "log_probs")
     return _positive(log_probs) - log_probs.mean((-2, -1))
@@ -164,6 +207,12 @@ def l1out(log_probs: Tensor) -> Tensor:
     ----------
     log_probs : Tensor of shape (..., rows, columns)
         As in `club`.
+
+    Examples
+    --------
+    >>> import torch, infoxide as ix
+    >>> ix.nn.functional.l1out(2 * torch.eye(4))
+    tensor(2.)
     """
     log_probs = _matrix(log_probs, "log_probs")
     rows = log_probs.shape[-2]
@@ -178,6 +227,12 @@ def wdm(scores: Tensor) -> Tensor:
     ----------
     scores : Tensor of shape (..., rows, columns)
         As in `infonce`. The result is a lower bound if the critic is 1-Lipschitz.
+
+    Examples
+    --------
+    >>> import torch, infoxide as ix
+    >>> ix.nn.functional.wdm(2 * torch.eye(4))
+    tensor(2.)
     """
     scores = _matrix(scores)
     return _positive(scores) - _negative(scores)

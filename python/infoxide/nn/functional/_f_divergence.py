@@ -41,6 +41,12 @@ def f_divergence(p_scores: Tensor, q_scores: Tensor, *, divergence: str = "kl") 
     Returns
     -------
     Tensor of shape (...)
+
+    Examples
+    --------
+    >>> import torch, infoxide as ix
+    >>> ix.nn.functional.f_divergence(torch.ones(4), torch.zeros(6))
+    tensor(1.)
     """
     witness, conjugate = _checks.choice("divergence", divergence, DIVERGENCES)
     p, q = _checks.floats("p_scores", p_scores), _checks.floats("q_scores", q_scores)

@@ -34,6 +34,13 @@ def minibatch_total_correlation(
     A draw's own posterior has weight 1 / dataset_size, and the batch's others share the rest, so
     each density is estimated without bias. Its logarithm is not: the result reads high when the
     posteriors are too narrow to overlap within a batch.
+
+    Examples
+    --------
+    >>> import torch, infoxide as ix
+    >>> z = 9 * torch.tensor([[0.0, 0.0], [1.0, 1.0]])  # two units that share one bit
+    >>> ix.nn.functional.minibatch_total_correlation(z, z, 0 * z, dataset_size=2)
+    tensor(0.6931)
     """
     _checks.paired_rows(z=z, mean=mean, log_var=log_var)
     if not z.shape == mean.shape == log_var.shape:
