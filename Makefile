@@ -9,9 +9,10 @@ export PYO3_PYTHON := $(abspath $(BIN)/python)
 demo: $(VENV)/demo build
 	$(BIN)/python examples/rank_features.py
 
+# Two processes share the tests, so torch's idle threads must not spin.
 test: $(VENV)/test build
 	cargo test --locked -p infoxide-core
-	$(BIN)/pytest
+	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 lint: $(VENV)/test $(VENV)/lint build
 	$(BIN)/ruff check .

@@ -253,7 +253,8 @@ def test_other_bad_input_is_named(case):
         case.loss()(*[each[:0] for each in (input, *others)])
     for option in filter(case.takes, ["bandwidth", "reduction", "method", "alpha", "backend"]):
         for value in (-1.0, "wrong"):
-            with pytest.raises(ValueError, match=option):
+            error = TypeError if (option, value) == ("alpha", "wrong") else ValueError
+            with pytest.raises(error, match=option):
                 case.loss(**{option: value})(input, *others)
 
 
