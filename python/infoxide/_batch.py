@@ -16,6 +16,7 @@ from ._inputs import (
     Variable,
     read_options,
     read_paired,
+    take,
 )
 from ._labelled import label_matrix, label_scores
 from ._memory import require_bytes
@@ -182,4 +183,4 @@ def _without_shared_gaps(
     if not (gaps and options.omit_missing):
         return [columns, *shared]
     kept = ~np.logical_or.reduce(gaps)
-    return [tuple(column.take(kept) for column in variable) for variable in (columns, *shared)]
+    return [take(variable, kept) for variable in (columns, *shared)]

@@ -7,7 +7,7 @@ import numpy as np
 from .._estimators import Answer, Dependence, Gaussian
 from .._estimators.gaussian.moments import scored
 from .._estimators.signs import is_smooth, looks_normal
-from .._inputs import Options, Variable, measurements_of, normal_scores, varying
+from .._inputs import Options, measurements_of, normal_scores, take, varying
 
 #: Raw columns must reveal this many more nats than their normal scores.
 _MORE = 0.05
@@ -48,11 +48,8 @@ def strength(problem: Dependence, options: Options) -> tuple[float, Literal["aut
     extremes = abs(normal_scores(measured)).max(axis=1)
     kept = np.flatnonzero(extremes <= np.quantile(extremes, 1 - _TRIMMED))
     kept = kept[:: -(-len(kept) // _MOST_ROWS)]
-
-    def take(variable: Variable) -> Variable:
-        return varying(column.take(kept) for column in variable)
-
-    core = Dependence(tuple(map(take, problem.variables)), take(problem.given))
+    *variables, given = (varying(take(each, kept)) for each in (*problem.variables, problem.given))
+    core = Dependence(tuple(variables), given)
     on_core = _nats(core, "raw", options) if all(core.variables) else 0.0
     return (on_raw, "raw") if on_core > max(on_scores, 0.6 * on_raw) else (on_scores, "auto")
 

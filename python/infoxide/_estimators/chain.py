@@ -49,6 +49,19 @@ class Chain(OneByOne):
         return total(each.answer(term, options) for each, term in zip(methods, terms, strict=True))
 
 
+class ByPairs(OneByOne):
+    """A method for two variables, which estimates total correlation as a `Chain` of itself."""
+
+    def between(self, problem: Dependence, options: Options) -> Answer:
+        """`estimate` for two variables."""
+        raise NotImplementedError
+
+    def estimate(self, problem: Dependence, options: Options) -> Answer:
+        if len(problem.variables) > 2:
+            return Chain(self).estimate(problem, options)
+        return self.between(problem, options)
+
+
 def terms_of(problem: Dependence) -> list[Dependence]:
     def split(variables: Sequence[Variable]) -> list[Dependence]:
         if len(variables) < 2:

@@ -16,8 +16,8 @@ from .._inputs import (
     labels_of,
     measurements_of,
 )
-from .base import Answer, Dependence, OneByOne, at_ceiling, describe
-from .chain import Chain
+from .base import Answer, Dependence, at_ceiling, describe
+from .chain import ByPairs
 from .content import in_order
 from .critic import FEWEST_ROWS, Critic, check_effort
 from .critic.features import check_given, encoded
@@ -37,7 +37,7 @@ _BENT = 0.5
 
 
 @dataclass(frozen=True)
-class Residual(OneByOne):
+class Residual(ByPairs):
     """I(x; y) = h(y) - h(r) + I(r; x), where r is what a linear regression on x leaves of y.
 
     The identity holds for any distribution, and the last term is small where the link is mostly
@@ -80,9 +80,7 @@ class Residual(OneByOne):
     def _is_easy(self, variable: Variable) -> bool:
         return len(variable) <= _NARROW or looks_normal(self._rows(variable))
 
-    def estimate(self, problem: Dependence, options: Options) -> Answer:
-        if len(problem.variables) > 2:
-            return Chain(self).estimate(problem, options)
+    def between(self, problem: Dependence, options: Options) -> Answer:
         return self.weigh(problem, options)[0]
 
     def weigh(self, problem: Dependence, options: Options) -> tuple[Answer, bool]:

@@ -6,11 +6,10 @@ from itertools import product
 from typing import ClassVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._inputs import Column, Options, Unanswerable, Variable, check_count, varying
-from .base import Answer, Dependence, OneByOne
-from .chain import Chain
+from .._inputs import Column, Options, Unanswerable, Variable, check_count, take, varying
+from .base import Answer, Dependence
+from .chain import ByPairs
 from .content import in_order
 from .knn import KNN
 
@@ -24,7 +23,7 @@ _Choice = tuple[tuple[int, ...], tuple[int, ...]]
 
 
 @dataclass(frozen=True)
-class Subset(OneByOne):
+class Subset(ByPairs):
     """Nearest neighbours on the few columns of x and y that share the most: a lower bound.
 
     It finds sharp or rapidly varying links of single columns among many. The best pair of columns
@@ -50,9 +49,7 @@ class Subset(OneByOne):
     def __post_init__(self) -> None:
         check_count("columns", self.columns, minimum=2)
 
-    def estimate(self, problem: Dependence, options: Options) -> Answer:
-        if len(problem.variables) > 2:
-            return Chain(self).estimate(problem, options)
+    def between(self, problem: Dependence, options: Options) -> Answer:
         x, y = in_order(problem.variables)
         if problem.rows < _FEWEST_ROWS or len(x) * len(y) > _MOST_PAIRS:
             raise Unanswerable(
@@ -61,10 +58,10 @@ class Subset(OneByOne):
             )
         order = options.generator("subset").permutation(problem.rows)
         searched, scored = np.split(order, [min(problem.rows // 2, _SEARCHED_ROWS)])
-        sample = [_take(variable, searched) for variable in (x, y, problem.given)]
+        sample = [take(variable, searched) for variable in (x, y, problem.given)]
         xs, ys = self._search(sample, options)
         chosen = ([x[i] for i in xs], [y[i] for i in ys], problem.given)
-        final = _pose(*(_take(variable, scored) for variable in chosen))
+        final = _pose(*(take(variable, scored) for variable in chosen))
         return _KNN.answer(final, options) if final else Answer(0.0)
 
     def _search(self, sample: list[Variable], options: Options) -> _Choice:
@@ -88,10 +85,6 @@ class Subset(OneByOne):
             choices = [((*xs, i), ys) for i in range(len(x)) if i not in xs]
             choices += [(xs, (*ys, j)) for j in range(len(y)) if j not in ys]
         return best
-
-
-def _take(columns: Sequence[Column], rows: NDArray[np.intp]) -> Variable:
-    return tuple(column.take(rows) for column in columns)
 
 
 def _pose(*variables: Sequence[Column]) -> Dependence | None:

@@ -15,6 +15,7 @@ from .columns import (
     normal_scores,
     quantiles,
     rank_together,
+    take,
     varying,
 )
 from .containers import (
@@ -92,6 +93,7 @@ __all__ = [
     "read_paired",
     "read_points",
     "read_unpaired",
+    "take",
     "time_indexes",
     "varying",
 ]

@@ -204,6 +204,10 @@ def measurements_of(columns: Iterable[Column]) -> Variable:
     return tuple([column for column in columns if not column.is_labels])
 
 
+def take(columns: Iterable[Column], rows: NDArray[Any] | slice) -> Variable:
+    return tuple([column.take(rows) for column in columns])
+
+
 def varying(columns: Iterable[Column]) -> Variable:
     return tuple([column for column in columns if not column.is_constant])
 

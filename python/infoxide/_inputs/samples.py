@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .columns import Column, Variable, exact_floats, joint_codes, split
+from .columns import Column, Variable, exact_floats, joint_codes, split, take
 from .containers import Kind, Labels, as_frame, has_no_columns, read
 
 _FEW_COLUMNS = 8
@@ -107,7 +107,7 @@ def complete_rows(variables: Sequence[Variable], omit: bool) -> Sequence[Variabl
             f'{_describe_gaps(name, missing)}; pass nan_policy="omit" to skip such rows'
         )
     kept = ~np.logical_or.reduce([missing for _, missing in gaps])
-    return [tuple(column.take(kept) for column in variable) for variable in variables]
+    return [take(variable, kept) for variable in variables]
 
 
 def check_rows(variable: Variable) -> None:

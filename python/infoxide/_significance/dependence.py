@@ -18,6 +18,7 @@ from .._inputs import (
     complete_rows,
     joint_codes,
     rank_together,
+    take,
     varying,
 )
 from .._methods import read_method
@@ -176,7 +177,7 @@ def _estimates(problem: Dependence, method: Method, options: Options) -> Statist
 
     def estimates(rows: Rows) -> Floats:
         # What stays is the same object in every problem, and so is prepared only once.
-        moves = (tuple(column.take(order) for column in moved) for order in rows)
+        moves = (take(moved, order) for order in rows)
         answers = method.dependence([Dependence((x, fixed), problem.given) for x in moves], options)
         # A resample that has no estimate counts against rejection.
         ceiling = np.log(problem.rows)

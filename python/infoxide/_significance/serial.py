@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .._inputs import Variable, complete_rows, normal_scores
+from .._inputs import Variable, complete_rows, normal_scores, take
 
 _MOST_ROWS, _MOST_COLUMNS = 20_000, 32
 _LAGS = (1, 2, 3)
@@ -18,7 +18,7 @@ def is_serial(variable: Variable) -> bool:
     if middle:
         # A stretch could miss a sorted column's few changes, and a stride a short memory.
         parts = slice(middle, middle + _MOST_ROWS), slice(None, None, middle // _MOST_ROWS * 2 + 3)
-        return any(_is_correlated(tuple(c.take(part) for c in columns)) for part in parts)
+        return any(_is_correlated(take(columns, part)) for part in parts)
     return _is_correlated(columns)
 
 

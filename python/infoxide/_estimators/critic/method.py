@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import _native
-from ..._inputs import Column, Kind, Options, Unanswerable, Variable, check_range
-from ..base import Answer, Dependence, OneByOne, describe
-from ..chain import Chain
+from ..._inputs import Column, Kind, Options, Unanswerable, Variable, check_range, labels_of
+from ..base import Answer, Dependence, describe
+from ..chain import ByPairs
 from ..content import in_order
 from ..repeats import copies_together, repeated_row_warnings
 from ..sharp import sharp_link
@@ -35,7 +35,7 @@ def is_near_ceiling(value: float, rows: int, headroom: float = 2) -> bool:
 
 
 @dataclass(frozen=True)
-class Critic(OneByOne):
+class Critic(ByPairs):
     """A small network, trained in Rust, that learns which row of x belongs with which row of y.
 
     It suits nonlinear dependence among many columns, measurements and labels alike. Each quarter of
@@ -73,9 +73,7 @@ class Critic(OneByOne):
                 f'{problem.rows}; use "knn" or "gaussian"'
             )
 
-    def estimate(self, problem: Dependence, options: Options) -> Answer:
-        if len(problem.variables) > 2:
-            return Chain(self).estimate(problem, options)
+    def between(self, problem: Dependence, options: Options) -> Answer:
         (x, y), [given] = in_order(problem.variables), in_order([problem.given])
         [doubts] = repeated_row_warnings([x + y + given])
         order = options.generator("critic").permutation(problem.rows)
@@ -116,7 +114,7 @@ class Critic(OneByOne):
 
 def _as_columns(rows: NDArray[np.float64], like: Variable) -> Variable:
     """The variable `like`, with the first of `rows` in the place of its measurements."""
-    marked = tuple(column for column in like if column.is_labels)
+    marked = labels_of(like)
     measured = rows[: len(like) - len(marked)]
     return (*(Column(like[0].name, row, Kind.MEASUREMENT) for row in measured), *marked)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._inputs import Column, Options, joint_codes, measurements_of, normal_scores
+from ..._inputs import Column, Options, joint_codes, measurements_of, normal_scores, take
 from ..base import Dependence
 from ..repeats import repeated_row_warnings
 
@@ -64,7 +64,7 @@ class Probes:
         distinct, middle = np.unique(self.of(finest).values), levels // 2
         reach = min(_LEAST_ROWS * levels // len(finest) + 1, middle - 1)
         rows = _between(finest.values, distinct[middle - reach], distinct[middle + reach])
-        [found] = repeated_row_warnings([[column.take(rows) for column in columns]])
+        [found] = repeated_row_warnings([take(columns, rows)])
         return tuple(f"in a slice of the data, {warning}" for warning in found)
 
     def warnings(self, problem: Dependence) -> tuple[str, ...]:

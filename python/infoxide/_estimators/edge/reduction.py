@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from ..._inputs import Column, Kind, Options, Variable, joint_codes, measurements_of
+from ..._inputs import Column, Kind, Options, Variable, joint_codes, measurements_of, take
 from ..base import Dependence, describe
 from . import native
 from .probes import Probes
@@ -108,7 +108,7 @@ class Reducer:
 
     def _shuffle(self, variable: Variable) -> Variable:
         order = self._options.generator("edge baseline").permutation(len(variable[0]))
-        return tuple(column.take(order) for column in variable)
+        return take(variable, order)
 
     def with_baseline(self, problem: Dependence) -> tuple[Dependence, Dependence | None]:
         """The problem with pooled labels, and where classes are small, the same with no dependence.
