@@ -19,7 +19,7 @@ REFUSALS = {
     "ix.matrix.gram(normal(30_000))": "30,000 x 30,000 would take",
     "ix.matrix.entropy(normal(30_000), tol=0)": "30,000 x 30,000 would take",
     "ix.wasserstein(*normal((2, 10_001, 2)))": "past the limit",
-    "ix.wasserstein(*normal((2, 9_000, 2)))": "9,000 rows would take",
+    "ix.wasserstein(normal((5 * 10**6, 2)), normal((20, 2)))": "20 rows would take",
     "ix.entropy(normal((10**6, 2)), method=ix.KNN(k=900_000))": "more memory than this process",
 }
 CAPPED = """
@@ -37,11 +37,7 @@ for call in sys.argv[1:]:
 
 def run(*arguments):
     # Each further thread would take address space, by the size of the machine.
-    threads = {
-        "OMP_NUM_THREADS": "2",
-        "OPENBLAS_NUM_THREADS": "1",
-        "POT_BACKEND_DISABLE_PYTORCH": "1",
-    }
+    threads = {"OMP_NUM_THREADS": "2", "OPENBLAS_NUM_THREADS": "1"}
     command = [sys.executable, *arguments]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | threads)
     assert done.returncode == 0, done.stdout + done.stderr

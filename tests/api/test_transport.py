@@ -8,7 +8,6 @@ from scipy.spatial.distance import cdist
 from scipy.stats import wasserstein_distance
 
 from infoxide import wasserstein
-from infoxide._api import transport as _transport
 from kernel_harness import tensors
 
 X, Y = np.random.default_rng(0).normal(size=(2, 60, 3))
@@ -45,10 +44,23 @@ def test_a_shared_outlier_does_not_hide_the_other_costs():
     assert wasserstein(x, x[::-1], p=2) == 0
 
 
-def test_reaching_the_iteration_cap_is_an_error(monkeypatch):
-    monkeypatch.setattr(_transport, "_MAX_PIVOTS", 5)
-    with pytest.raises(RuntimeError, match="no optimum"):
-        wasserstein(X, Y)
+@pytest.mark.parametrize("seed", range(60))
+def test_unequal_tied_and_shifted_samples_match_the_assignment_of_their_copies(seed):
+    rng = np.random.default_rng(seed)
+    size, (a, b) = rng.choice([1, 2, 7, 30, 77, 150]), rng.integers(1, 5, 2)
+    dims, p, digits = rng.choice([2, 3, 40]), rng.choice([1, 2, 6]), rng.choice([-1, 0, 9])
+    x, y = (
+        rng.laplace(shift, 2, (size * k, dims)).round(digits)
+        for shift, k in [(0, a), (seed % 3, b)]
+    )
+    cost = assignment_cost(np.repeat(x, b, 0), np.repeat(y, a, 0), p)
+    assert wasserstein(x, y, p=p, root=False) == pytest.approx(cost, rel=1e-10)
+
+
+def test_coprime_sizes_on_a_slanted_line_match_sorting():
+    x, y = np.random.default_rng(0).normal(size=(2, 700, 1))
+    slanted = wasserstein(x * [0.6, 0.8], y[:613] * [0.6, 0.8], p=2)
+    assert slanted == pytest.approx(wasserstein(x, y[:613], p=2), rel=1e-9)
 
 
 @pytest.mark.parametrize("p", [1, 2])

@@ -89,6 +89,7 @@ def test_a_forked_child_can_estimate_after_its_parent():
         "ix.mutual_info(x[:50_000, :16], x[:50_000, 16:], method=ix.Critic(effort=50))",
         "ix.kernel.hsic(x[:, :16], x[:, 16:])",
         "ix.matrix.entropy(x[:100_000])",
+        "ix.wasserstein(x[:, :2], x[:50, 2:4])",
         "ix.independence_test(x[:5000, 0], x[:5000, 1], n_resamples=10**7)",
     ],
 )
@@ -107,28 +108,3 @@ def test_ctrl_c_stops_a_long_call_and_leaves_the_library_usable(call):
             print(round(abs(ix.mutual_info(x[:5000, 0], x[:5000, 1])), 1))
     """
     assert start(code).communicate()[0] == "0.0\n"
-
-
-@posix
-def test_ctrl_c_does_not_wait_for_the_transport_solver():
-    code = """
-        os.environ["POT_BACKEND_DISABLE_PYTORCH"] = "1"  # it takes seconds to import
-        import ot
-
-        def endless(*_, **__):
-            os.kill(os.getpid(), signal.SIGINT)
-            while True:
-                try:
-                    signal.pause()
-                except KeyboardInterrupt:
-                    pass
-
-        ot.emd = endless
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        signal.alarm(60)
-        try:
-            ix.wasserstein(*np.random.default_rng(1).random((2, 1100, 2)))
-        except KeyboardInterrupt:
-            print("stopped")
-    """
-    assert start(code).communicate()[0] == "stopped\n"

@@ -1,26 +1,19 @@
-"""The Wasserstein distance, by sorting or by POT's exact solver."""
+"""The Wasserstein distance, by sorting or by the network simplex method."""
 
 import math
-import warnings
-from collections.abc import Callable
-from concurrent.futures import Future
-from functools import partial
-from threading import Thread
 from typing import Any
 
 import numpy as np
 
+from .. import _native
 from .._backends import Array, Call, read_two_samples
 from .._backends.native_gram import values_of
 from .._inputs import check_flag, check_range
-from .._utils.extras import needs_extra
 from .._utils.memory import require_bytes
 
 _MAX_PAIRS = 100_000_000
-_BYTES_PER_PAIR = 56  # the solver keeps about 40, beside the costs
-_QUICK_PAIRS = 1_000_000  # solved in a fraction of a second
-_MAX_PIVOTS = 2**31 - 1
-_OPTIMAL = 1  # POT's result code
+_BYTES_PER_PAIR = 18  # the distances, their powers, and those of a subsample
+_BYTES_PER_ROW = 200
 
 
 def wasserstein(x: Any, y: Any, *, p: float = 1, root: bool = True, batched: bool = False) -> Array:
@@ -30,8 +23,8 @@ def wasserstein(x: Any, y: Any, *, p: float = 1, root: bool = True, batched: boo
 
     over the plans $\pi$ that give each row of x the mass $1 / n$, and each of y $1 / m$.
 
-    Several columns need the ``[transport]`` extra. Tensors give a differentiable tensor on their
-    own device, though the plan is always found on the CPU.
+    Tensors give a differentiable tensor on their own device, though the plan is always found on
+    the CPU.
 
     Parameters
     ----------
@@ -108,30 +101,23 @@ def _plan(x: Array, y: Array, p: float) -> tuple[Array, Array, Array]:
     total = math.lcm(len(x), len(y))
     if x.shape[1] == 1:
         return _plan_on_line(np.argsort(x[:, 0]), np.argsort(y[:, 0]), total)
-    with needs_extra("transport", "ix.wasserstein"), warnings.catch_warnings(action="ignore"):
-        import ot
-
-    supply, demand = (np.full(n, float(total // n)) for n in (len(x), len(y)))
+    if len(x) < len(y):
+        targets, sources, masses = _plan(y, x, p)
+        return sources, targets, masses
     what = f"exact transport between {len(x):,} and {len(y):,} rows"
-    require_bytes(_BYTES_PER_PAIR * len(x) * len(y), what, "use fewer rows")
+    require_bytes((_BYTES_PER_PAIR * len(y) + _BYTES_PER_ROW) * len(x), what, "use fewer rows")
     lengths = _relative_distances(x, y)
-    settings = {"numItermax": _MAX_PIVOTS, "center_dual": False, "check_marginals": False}
     while True:
-        costs = lengths if p == 1 else lengths**p
-        with warnings.catch_warnings(action="ignore"):
-            solve = partial(ot.emd, supply, demand, costs, log=True, **settings)
-            plan, log = _interruptibly(solve) if lengths.size > _QUICK_PAIRS else solve()
-        if log["result_code"] != _OPTIMAL:
-            raise RuntimeError(f"the transport solver found no optimum: {log['warning']}")
-        sources, targets = np.divmod(np.flatnonzero(plan > 0), len(y))
-        masses, moves = plan[sources, targets], lengths[sources, targets]
+        sources, targets, masses = _native.transport_plan(lengths if p == 1 else lengths**p).T
+        masses, moves = masses / math.gcd(len(x), len(y)), lengths[sources, targets]
         # No optimal move costs more than this whole plan. If some pairs do, by far, then their
         # costs hid the others' from the solver: cap them, and solve again.
         longest = moves.max()
         cap = longest and longest * (2 * masses @ (moves / longest) ** p) ** (1 / p)
         if not 0 < cap < 1e-4 ** (1 / p):
             return sources, targets, masses / total
-        lengths = np.minimum(lengths, cap) / cap
+        np.minimum(lengths, cap, out=lengths)
+        lengths /= cap
 
 
 def _plan_on_line(sources: Array, targets: Array, total: int) -> tuple[Array, Array, Array]:
@@ -146,29 +132,10 @@ def _plan_on_line(sources: Array, targets: Array, total: int) -> tuple[Array, Ar
     return sources[starts // supply], targets[starts // demand], masses[masses > 0] / total
 
 
-def _interruptibly(solve: Callable[[], Any]) -> Any:
-    """The solver ignores Ctrl-C. On a thread of its own, it is left to finish and be discarded."""
-    outcome: Future[Any] = Future()
-
-    def work() -> None:
-        try:
-            outcome.set_result(solve())
-        except Exception as error:
-            outcome.set_exception(error)
-
-    # A daemon, unlike an executor's thread, does not hold up the interpreter's exit.
-    worker = Thread(target=work, daemon=True)
-    worker.start()
-    while worker.is_alive():
-        worker.join(0.1)  # on Windows, an endless wait would ignore Ctrl-C too
-    return outcome.result()
-
-
 def _relative_distances(x: Array, y: Array) -> Array:
     """All distances, as shares of the longest."""
-    from scipy.spatial.distance import cdist
-
     _, exponent = np.frexp(max(abs(x).max(), abs(y).max()))
-    lengths = cdist(np.ldexp(x, -exponent), np.ldexp(y, -exponent))
+    lengths = np.empty((len(x), len(y)))
+    _native.distances(*(np.ldexp(each, -exponent, dtype=float) for each in (x, y)), lengths)
     lengths /= lengths.max() or 1
     return lengths

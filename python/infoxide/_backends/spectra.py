@@ -57,10 +57,10 @@ def _any_linear(variables: Sequence[Kernel]) -> bool:
 def is_exact(call: Call, variables: Sequence[Kernel], alpha: float) -> bool:
     """Whether `spectral_entropies` is exact whatever its tolerance."""
     small = variables[0].n <= _native.EXACT_UP_TO or _any_linear(variables)
-    return small or alpha == 2 or not call.native or _needs_gradient(call, variables)
+    return small or alpha == 2 or not call.native or any_needs_gradient(call, variables)
 
 
-def _needs_gradient(call: Call, variables: Sequence[Kernel]) -> bool:
+def any_needs_gradient(call: Call, variables: Sequence[Kernel]) -> bool:
     if not (call.tensors and call.xp.is_grad_enabled()):
         return False
     return any(getattr(part, "requires_grad", False) for each in variables for part in each)
@@ -74,7 +74,7 @@ def _eigenvalues(call: Call, variables: Sequence[Kernel], subsets: Subsets) -> A
         grams = [call.gram(variable) for variable in variables]
         products = [reduce(operator.mul, [grams[k] for k in subset]) for subset in subsets]
         return call.xp.linalg.eigvalsh(call.xp.stack(products, -3))
-    if _needs_gradient(call, variables):
+    if any_needs_gradient(call, variables):
         from . import native_spectrum_autograd
 
         return native_spectrum_autograd.eigenvalues(variables, subsets)
@@ -178,7 +178,7 @@ def entropy_sum(
 
     On the native backend it is a single autograd step, which matters for small batches.
     """
-    fused = call.native and _needs_gradient(call, variables) and not _any_linear(variables)
+    fused = call.native and any_needs_gradient(call, variables) and not _any_linear(variables)
     if not fused or any(variable.matrix is not None for variable in variables):
         entropies = spectral_entropies(call, variables, subsets, alpha, tol, weights)
         return call.array(weights, call.double) @ entropies

@@ -1,7 +1,6 @@
 """Squared-loss mutual information, by a least-squares fit of the density ratio."""
 
 import math
-import operator
 from numbers import Real
 from typing import Any, Literal, NamedTuple
 
@@ -10,12 +9,13 @@ import numpy as np
 from .. import _native
 from .._backends import Array, Backend, Bandwidth, Call, Kernel, ragged, read_kernels
 from .._backends.bandwidths import standardized
+from .._backends.native_gram import pack, values_of
 from .._backends.short_batches import short_batch
+from .._backends.spectra import any_needs_gradient
 from .._inputs import Seed, read_options
 
 _CENTRES = 200
 _FOLDS = 5
-_STRIP = 1024  # rows whose kernels stay in the cache
 _WIDTHS = [2.0**power for power in range(-5, 4)]  # times the root of the number of columns
 _RIDGES = [10.0**power for power in range(-6, 1)]
 
@@ -98,7 +98,7 @@ def squared_loss_mutual_info(
     width, penalty = widths[0], ridges[0]
     if tune:
         width, penalty = _cross_validate(call, variables, order, widths, ridges)
-    moments = _Moments.of(call, variables, width, order, order[:_CENTRES])
+    moments = _Moments.of(call, variables, width, slice(None), order[:_CENTRES])
     return call.result(((moments.mean * moments.fit(call, penalty)).sum(-1) - 1) / 2)
 
 
@@ -114,17 +114,27 @@ class _Moments(NamedTuple):
     def of(
         cls, call: Call, variables: list[Kernel], width: Array, rows: Array, centres: Array
     ) -> "_Moments":
-        rows, centres = call.array(rows), call.array(centres)
-        height = len(rows) if call.tensors else _STRIP
-        total = None
-        for start in range(0, len(rows), height):
-            strip = rows[start : start + height]
-            first, second = (_block(call, each, width, centres, strip) for each in variables)
-            joint = call.xp.einsum("...ij,...ij->...i", first, second)
-            part = cls(len(strip), joint, _square(call, first), _square(call, second))
-            total = cls(*map(operator.add, total, part)) if total else part
-        assert total is not None
-        return total
+        centres = call.array(centres)
+        rows = rows if isinstance(rows, slice) else call.array(rows)
+        widened = [each._replace(bandwidth=each.bandwidth * width) for each in variables]
+        pairs = [(each.take(centres), each.take(rows)) for each in widened]
+        n, batched = pairs[0][1].n, variables[0].points.ndim == 3
+        if (
+            call.native
+            and not any_needs_gradient(call, widened)
+            and all(each.matrix is None for each in variables)
+        ):
+            found = _native.ridge_moments([pack(*pair) for pair in pairs])
+            return cls(
+                n,
+                *map(call.array, map(np.stack, zip(*found, strict=True)) if batched else found[0]),
+            )
+        first, second = (
+            call.gram(*pair) if each.matrix is None else each.matrix[..., centres, :][..., rows]
+            for each, pair in zip(variables, pairs, strict=True)
+        )
+        squares = (block @ block.swapaxes(-2, -1) for block in (first, second))
+        return cls(n, (first * second).sum(-1), *squares)
 
     @property
     def mean(self) -> Array:
@@ -138,9 +148,18 @@ class _Moments(NamedTuple):
 
     def fit(self, call: Call, ridge: Array) -> Array:
         """The coefficients of the ratio. The leading axes of `ridge` broadcast."""
-        identity = call.array(np.eye(self.joint.shape[-1]), call.double)
-        system = self.square + call.array(ridge, call.double)[..., None, None] * identity
-        target = call.xp.broadcast_to(self.mean, system.shape[:-1])
+        square, mean, ridge = self.square, self.mean, call.array(ridge, call.double)
+        size, shape = mean.shape[-1], np.broadcast_shapes(ridge.shape, mean.shape[:-1])
+        if call.native and not getattr(square, "requires_grad", False):
+            ridges = (values_of(ridge) + np.zeros(shape)).ravel().tolist()
+            matrices, targets = (
+                values_of(square).reshape(-1, size, size),
+                values_of(mean).reshape(-1, size),
+            )
+            if (found := _native.ridge_solutions(matrices, ridges, targets)) is not None:
+                return call.array(found.reshape(*shape, size))
+        system = square + ridge[..., None, None] * call.array(np.eye(size), call.double)
+        target = call.xp.broadcast_to(mean, (*shape, size))
         return call.xp.linalg.solve(system, target[..., None])[..., 0]
 
     def loss(self, coefficients: Array) -> Array:
@@ -153,20 +172,6 @@ def _standard(call: Call, variable: Kernel) -> Kernel:
     if not variable.dims:
         return variable
     return Kernel(standardized(call, variable.points), math.sqrt(variable.dims), variable.codes)
-
-
-def _block(call: Call, variable: Kernel, width: Array, centres: Array, rows: Array) -> Array:
-    if variable.matrix is not None:
-        return variable.matrix[..., rows, centres[:, None]]
-    widened = variable._replace(bandwidth=variable.bandwidth * width)
-    return call.gram(widened.take(centres), widened.take(rows))
-
-
-def _square(call: Call, block: Array) -> Array:
-    """The products of its rows. BLAS's threads would spin while Rust's make the next block."""
-    if call.tensors or block.ndim > 2:
-        return block @ block.swapaxes(-2, -1)
-    return _native.row_products(block, None)
 
 
 def _cross_validate(

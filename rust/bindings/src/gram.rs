@@ -1,5 +1,7 @@
 //! Bindings of the gram routines. Every array has a leading axis of separate problems.
 
+use std::ops::Range;
+
 use infoxide_core::gram::{self, Gradient, Kernel, Real, Sample};
 use infoxide_core::{Job, Result};
 use numpy::{
@@ -90,6 +92,16 @@ impl<'a, T: Float> Packed<'a, T> {
         let columns = self.columns.as_ref().map(|columns| columns.get(problem));
         let (rows, bandwidth) = self.rows(problem);
         Kernel::new(rows, columns, bandwidth)
+    }
+
+    /// One problem's kernel at a range of its columns.
+    pub fn strip(&self, problem: usize, range: Range<usize>) -> Result<Kernel<T>> {
+        let Sample { dims, points, codes, .. } =
+            self.columns.as_ref().unwrap_or(&self.rows).get(problem);
+        let (len, points) = (range.len(), &points[range.start * dims..range.end * dims]);
+        let columns = Sample { len, dims, points, codes: codes.map(|codes| &codes[range]) };
+        let (rows, bandwidth) = self.rows(problem);
+        Kernel::new(rows, Some(columns), bandwidth)
     }
 }
 

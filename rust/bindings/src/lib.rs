@@ -13,6 +13,7 @@ mod neighbors;
 mod resampling;
 mod spectrum;
 mod subsets;
+mod transport;
 
 use pyo3::prelude::*;
 
@@ -35,5 +36,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     neighbors::register(module)?;
     resampling::register(module)?;
     subsets::register(module)?;
+    transport::register(module)?;
     Ok(())
 }

@@ -91,6 +91,11 @@ impl Ranks {
         self.0.fingerprint
     }
 
+    #[getter]
+    fn ends(&self) -> (u32, u32) {
+        (self.0.order[0], self.0.order[self.0.rows() - 1])
+    }
+
     fn order<'py>(&self, py: Python<'py>) -> Bound<'py, PyArray1<u32>> {
         PyArray1::from_slice(py, &self.0.order)
     }
@@ -165,10 +170,13 @@ fn normal_scores<'py>(
         let untied = untied_scores(job, n)?;
         let _room = reserve(8 * columns.len() * n)?;
         let mut scores = vec![0.0; columns.len() * n];
-        job.map(columns.iter().zip(scores.chunks_mut(n)), |(ranks, scores)| {
-            ranks.by_row(|level| ranks.score(level, &untied), scores);
-            Ok(())
-        })?;
+        job.sized(scores.len() / 8).map(
+            columns.iter().zip(scores.chunks_mut(n)),
+            |(ranks, scores)| {
+                ranks.by_row(|level| ranks.score(level, &untied), scores);
+                Ok(())
+            },
+        )?;
         Ok(scores)
     })?;
     scores.into_pyarray(py).reshape([columns.len(), n])

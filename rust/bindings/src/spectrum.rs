@@ -1,6 +1,6 @@
 //! Bindings of the spectrum routines. Every array has a leading axis of separate problems.
 
-use infoxide_core::spectrum::{self, Decomposition, Derivative, Variable};
+use infoxide_core::spectrum::{self, Decomposition, Derivative, Variable, ridge};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray2, PyReadonlyArray3, PyUntypedArrayMethods};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -131,12 +131,65 @@ fn row_products<'py>(
     Ok(products.into_pyarray(py))
 }
 
+#[pyfunction]
+fn eigenvalues<'py>(
+    py: Python<'py>,
+    matrices: Vec<PyReadonlyArray2<f64>>,
+) -> PyResult<Vec<Bound<'py, PyArray1<f64>>>> {
+    require(matrices.iter().all(|m| m.is_c_contiguous() && m.shape()[0] == m.shape()[1]))?;
+    let matrices = Vec::from_iter(matrices.iter().map(|matrix| matrix.as_array()));
+    let found = call::run(py, STAGE, |job| spectrum::eigenvalues_of(job, &matrices))?;
+    Ok(found.into_iter().map(|values| values.into_pyarray(py)).collect())
+}
+
+/// For each problem, the moments of two kernels whose rows are the centres.
+#[pyfunction]
+fn ridge_moments(py: Python<'_>, kernels: [Arrays<f64>; 2]) -> PyResult<Vec<Py<PyAny>>> {
+    let packed = [Packed::new(&kernels[0])?, Packed::new(&kernels[1])?];
+    let [problems, centres, rows] = packed[0].shape();
+    require(packed[0].shape() == packed[1].shape())?;
+    let found = call::run(py, "moments", |job| {
+        job.sized(problems * centres * rows / 10).map(0..problems, |problem| {
+            ridge::moments(job, centres, rows, |which, rows, out| {
+                packed[which].strip(problem, rows)?.matrix(job, out)
+            })
+        })
+    })?;
+    let arrays = |(joint, [first, second]): ridge::Moments| {
+        (joint.into_pyarray(py), first.into_pyarray(py), second.into_pyarray(py)).into_py_any(py)
+    };
+    found.into_iter().map(arrays).collect()
+}
+
+/// The solutions end to end, for each row of `ridges`, which has one for each problem.
+#[pyfunction]
+fn ridge_solutions<'py>(
+    py: Python<'py>,
+    matrices: PyReadonlyArray3<f64>,
+    ridges: Vec<f64>,
+    targets: PyReadonlyArray2<f64>,
+) -> PyResult<Option<Bound<'py, PyArray1<f64>>>> {
+    let &[problems, n] = targets.shape() else { unreachable!() };
+    require(problems * n > 0 && matrices.shape() == [problems, n, n])?;
+    let (matrices, targets) = (call::values(&matrices)?, call::values(&targets)?);
+    let found = call::run(py, "ridge regression", |job| {
+        job.map(ridges.iter().enumerate(), |(index, &ridge)| {
+            let start = index % problems * n;
+            Ok(ridge::solve(&matrices[start * n..][..n * n], ridge, &targets[start..][..n]))
+        })
+    })?;
+    Ok(found.into_iter().collect::<Option<Vec<_>>>().map(|each| each.concat().into_pyarray(py)))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("EXACT_UP_TO", spectrum::EXACT_UP_TO)?;
     module.add("INDEFINITE", spectrum::INDEFINITE)?;
     module.add("NOT_SEMIDEFINITE", spectrum::NOT_SEMIDEFINITE)?;
     module.add_class::<Decompositions>()?;
     module.add_function(wrap_pyfunction!(spectra, module)?)?;
+    module.add_function(wrap_pyfunction!(eigenvalues, module)?)?;
+    module.add_function(wrap_pyfunction!(ridge_moments, module)?)?;
+    module.add_function(wrap_pyfunction!(ridge_solutions, module)?)?;
     module.add_function(wrap_pyfunction!(row_products, module)?)?;
     module.add_function(wrap_pyfunction!(approximate_entropies, module)?)
 }

@@ -17,6 +17,7 @@ pub mod simd;
 pub mod spectrum;
 pub mod subsets;
 pub mod threads;
+pub mod transport;
 
 pub use error::{Error, Result};
 pub use threads::Job;

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from ... import matrix
+from ... import _native, matrix
 from ..._backends import Array, Call, Precomputed, linear
 from ..._backends.kernel import KERNELS, KernelName
 from ..._backends.spectra import entropy_of
@@ -19,6 +19,7 @@ from .activations import Layers, described
 from .pooling import Pooling, PoolingRule
 from .stream import Loader, Rows, batches, check_finite, recorder
 
+_AT_ONCE = 16  # prompts whose products are held together
 _LEAST_TRACE = 1e-20  # below this, float32 products may have underflowed
 
 
@@ -137,18 +138,23 @@ def _prompt_entropies(
 
 
 def _eigenvalues(tokens: Array, mask: Array | None) -> Array | None:
-    """Each prompt's, from products in the layer's own precision. None if they leave its range.
+    """Each prompt's, up to a factor, from products in the layer's own precision.
 
-    It is several times as fast as `infoxide.matrix.entropy`.
+    None if they leave its range. It is several times as fast as `infoxide.matrix.entropy`.
     """
     values = np.zeros((len(tokens), min(tokens.shape[1:])))
-    with np.errstate(all="ignore"):
-        for k, rows in enumerate(tokens):
+    for start in range(0, len(tokens), _AT_ONCE):
+        matrices = []
+        for k, rows in enumerate(tokens[start : start + _AT_ONCE], start):
             rows = rows if mask is None else rows[mask[k]]
-            products = rows @ rows.T if len(rows) <= rows.shape[1] else rows.T @ rows
-            if not _LEAST_TRACE < products.trace() < math.inf:
+            with np.errstate(all="ignore"):
+                products = rows @ rows.T if len(rows) <= rows.shape[1] else rows.T @ rows
+                trace = float(products.trace())
+            if not _LEAST_TRACE < trace < math.inf:
                 return None
-            values[k, : len(products)] = np.linalg.eigvalsh(products.astype(np.float64))
+            matrices.append(np.multiply(products, len(products) / trace, dtype=np.float64))
+        for row, found in zip(values[start:], _native.eigenvalues(matrices), strict=False):
+            row[: len(found)] = found
     return values
 
 

@@ -156,6 +156,15 @@ pub fn spectra(job: &Job, problems: &[Vec<Variable>], subsets: &[Vec<usize>]) ->
     Ok(out)
 }
 
+/// The eigenvalues, in no order, of matrices with contiguous rows whose largest is 1 or more.
+pub fn eigenvalues_of(job: &Job, matrices: &[ndarray::ArrayView2<f64>]) -> Result<Vec<Vec<f64>>> {
+    let reduced = job.map(matrices, |&matrix| {
+        let _room = reserve(4 * matrix.len())?;
+        Ok(Symmetric::from_lower(matrix).reduce(job)?.0)
+    })?;
+    eigenvalues(job, &reduced)
+}
+
 /// The derivative by one variable.
 pub enum Derivative {
     Points(Gradient<f64>),

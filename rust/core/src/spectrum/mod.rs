@@ -9,12 +9,13 @@ mod lanczos;
 mod power_log;
 mod product;
 mod renyi;
+pub mod ridge;
 mod stochastic;
 
 pub use block::Variable;
 pub use cholesky::factor;
 pub(crate) use eigen::{Eigenpairs, Symmetric};
-pub use exact::{Decomposition, Derivative, spectra};
+pub use exact::{Decomposition, Derivative, eigenvalues_of, spectra};
 pub(crate) use product::add_product;
 pub use product::row_products;
 pub use renyi::{EXACT_UP_TO, entropies};

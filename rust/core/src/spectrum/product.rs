@@ -34,6 +34,17 @@ pub fn lower_product(
     right: ArrayView2<f64>,
 ) -> Result<Array2<f64>> {
     let mut out = Array2::zeros((left.nrows(), right.ncols()));
+    add_lower_product(job, out.view_mut(), left, right)?;
+    Ok(out)
+}
+
+/// Adds [`lower_product`] to `out`.
+pub fn add_lower_product(
+    job: &Job,
+    mut out: ArrayViewMut2<f64>,
+    left: ArrayView2<f64>,
+    right: ArrayView2<f64>,
+) -> Result<()> {
     // Narrow panels waste little above the diagonal, and `right` is still packed only once.
     let panels =
         out.axis_chunks_iter_mut(Axis(1), PANEL).zip(right.axis_chunks_iter(Axis(1), PANEL));
@@ -41,8 +52,8 @@ pub fn lower_product(
         let below = s![panel * PANEL.., ..];
         add_product(out.slice_move(below), 1.0, left.slice(below), right);
         Ok(())
-    })?;
-    Ok(out)
+    })
+    .map(drop)
 }
 
 /// The dot product of each row of `left` with each row of `right`, or else of `left` itself.
@@ -55,12 +66,17 @@ pub fn row_products(
         return product(job, left, right.t());
     }
     let mut out = lower_product(job, left, left.t())?;
+    mirror(&mut out);
+    Ok(out)
+}
+
+/// Copies the lower triangle to the upper.
+pub fn mirror(out: &mut Array2<f64>) {
     let width = out.ncols();
     let entries = out.as_slice_mut().expect("a new matrix");
     for i in 0..width {
         (i + 1..width).for_each(|j| entries[i * width + j] = entries[j * width + i]);
     }
-    Ok(out)
 }
 
 /// [`add_product`], split along the longer side of the result.

@@ -1,0 +1,142 @@
+//! Exact optimal transport between two samples of equal weights, by the network simplex method.
+//!
+//! Pivots search only a shortlist of each source's cheapest arcs. A pass over all pairs then renews
+//! the list, until it finds no negative reduced cost, which proves the plan optimal. The first list
+//! comes from the potentials of a subsample's plan. Costs are integers, so no rounding builds up.
+
+mod distances;
+mod tree;
+
+use fearless_simd::{dispatch, prelude::*};
+use fearless_simd_macros::simd;
+
+use crate::memory::reserve;
+use crate::{Job, Result, simd};
+pub use distances::distances;
+use tree::Tree;
+
+/// A source lists its best target in each of this many interleaved sets.
+const LISTED: usize = 8;
+/// The sources in one task.
+const BAND: usize = 128;
+/// The subsample takes one row in this many, if both samples have `SUBSAMPLED_FROM` rows.
+const STRIDE: usize = 3;
+const SUBSAMPLED_FROM: usize = 48;
+
+/// A cost from 0 to 1 in units of 2⁻⁴⁷, in which a path of 60,000 arcs cannot overflow.
+#[inline(always)]
+fn fixed(cost: f64) -> i64 {
+    ((cost + 32.0).to_bits() - 32f64.to_bits()) as i64
+}
+
+struct Arc {
+    source: u32,
+    target: u32,
+    cost: i64,
+}
+
+/// The source, target and mass of each move of a cheapest plan, for n rows of `m` costs from 0 to 1.
+/// A source has the mass m, and a target n. It is quickest with more sources than targets.
+pub fn plan(job: &Job, costs: &[f64], m: usize) -> Result<Vec<[u64; 3]>> {
+    let _room = reserve(2 * costs.len() + 200 * (costs.len() / m + m))?;
+    Ok(solve(job, costs, m)?.moves().collect())
+}
+
+fn solve(job: &Job, costs: &[f64], m: usize) -> Result<Tree> {
+    let n = costs.len() / m;
+    let mut tree = Tree::star(n, first_potentials(job, costs, m)?);
+    let block = (LISTED * n).isqrt();
+    for round in 0.. {
+        let targets = &tree.potentials[n..n + m];
+        let lists = job.map(costs.chunks(BAND * m).enumerate(), |(band, costs)| {
+            Ok(dispatch!(simd::level(), simd => shortlist(simd, costs, targets, band * BAND, n, round)))
+        })?;
+        let blocks: Vec<_> = lists.iter().flat_map(|list| list.chunks(block)).collect();
+        let (mut pivots, mut since_pivot) = (0, 0);
+        for arcs in blocks.iter().cycle() {
+            let at = |node: u32| tree.potentials[node as usize];
+            let priced = arcs.iter().map(|arc| (arc.cost - at(arc.source) + at(arc.target), arc));
+            let (reduced, arc) = priced.min_by_key(|(reduced, _)| *reduced).expect("an arc");
+            since_pivot += 1;
+            if reduced < 0 {
+                tree.pivot(arc.source as usize, arc.target as usize, reduced);
+                (pivots, since_pivot) = (pivots + 1, 0);
+                if pivots % 256 == 0 {
+                    job.check()?;
+                }
+            } else if since_pivot == blocks.len() {
+                break;
+            }
+        }
+        if pivots == 0 {
+            break;
+        }
+    }
+    Ok(tree)
+}
+
+/// Potentials near the optimal ones, but with the targets' so low that every real arc is cheaper
+/// than the way through the root.
+fn first_potentials(job: &Job, costs: &[f64], m: usize) -> Result<Vec<i64>> {
+    let rows = || costs.chunks(m);
+    let mut coarse = vec![0; m.div_ceil(STRIDE)];
+    if rows().len().min(m) >= SUBSAMPLED_FROM {
+        let few: Vec<_> =
+            rows().step_by(STRIDE).flat_map(|row| row.iter().step_by(STRIDE)).copied().collect();
+        let found = solve(job, &few, coarse.len())?.potentials;
+        let targets = &found[few.len() / coarse.len()..];
+        coarse.iter_mut().zip(targets).for_each(|(slot, found)| *slot = found - targets[0]);
+    }
+    let (mut sources, mut targets) = (Vec::new(), vec![i64::MIN; m]);
+    for row in rows() {
+        let known = row.iter().step_by(STRIDE).zip(&coarse);
+        let source = known.fold(i64::MAX, |least, (&cost, target)| least.min(fixed(cost) + target));
+        for (target, &cost) in targets.iter_mut().zip(row) {
+            *target = (source - fixed(cost)).max(*target);
+        }
+        sources.push(source);
+    }
+    sources.extend(targets.iter().map(|target| target - 4 * fixed(1.0)));
+    Ok(sources)
+}
+
+/// The arcs to list for the sources from `first` on, of `n` in all.
+#[simd]
+fn shortlist<S: Simd>(
+    _simd: S,
+    costs: &[f64],
+    targets: &[i64],
+    first: usize,
+    n: usize,
+    round: usize,
+) -> Vec<Arc> {
+    let m = targets.len();
+    let mut arcs = Vec::with_capacity(costs.len() / m * LISTED);
+    for (row, source) in costs.chunks(m).zip(first..) {
+        let (mut least, mut places) = ([i64::MAX; LISTED], [0; LISTED]);
+        let ((sets, rest), potentials) =
+            (row.as_chunks::<LISTED>(), targets.as_chunks::<LISTED>().0);
+        // Each source starts elsewhere, or tied costs would give them all the same list.
+        let start = (source + round) % sets.len().max(1);
+        for run in [start..sets.len(), 0..start] {
+            for place in run {
+                for lane in 0..LISTED {
+                    let price = fixed(sets[place][lane]) + potentials[place][lane];
+                    places[lane] = if price < least[lane] { place } else { places[lane] };
+                    least[lane] = least[lane].min(price);
+                }
+            }
+        }
+        for (lane, (&cost, potential)) in rest.iter().zip(&targets[m - rest.len()..]).enumerate() {
+            if fixed(cost) + potential < least[lane] {
+                places[lane] = sets.len();
+            }
+        }
+        for (lane, place) in places.into_iter().enumerate().take(m) {
+            let target = place * LISTED + lane;
+            let cost = fixed(row[target]);
+            arcs.push(Arc { source: source as u32, target: (n + target) as u32, cost });
+        }
+    }
+    arcs
+}
