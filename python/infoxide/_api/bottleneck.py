@@ -177,6 +177,7 @@ def bottleneck_curve(joint: Any, betas: Iterable[float] | None = None, **options
     rows = []
     if not isinstance(betas, Iterable | None):
         raise TypeError(f"betas must list numbers; got {betas!r}")
+    joint = read_numbers(joint, "joint")
     for beta in np.linspace(0.001**0.5, 1, 40) ** 2 if betas is None else betas:
         found = information_bottleneck(joint, beta=beta, **options)
         rows.append({"beta": float(beta)} | {name: getattr(found, name) for name in _NUMBERS})

@@ -97,7 +97,7 @@ def mutual_info(
     if normalized is not None:
         check_normalized(normalized, base, alpha)
         (x, y, given), structure = sample.complete(options.omit_missing)
-        posed.normalize = normalizer(normalized, [[x], [y]], given, structure, method, options)
+        posed.normalized = normalizer(normalized, [[x], [y]], given, structure, method, options)
     return posed
 
 

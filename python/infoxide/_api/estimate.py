@@ -21,6 +21,20 @@ _Arguments = ParamSpec("_Arguments")
 
 
 @dataclass(slots=True)
+class Unit:
+    """What a value is given in. Calling it converts from nats."""
+
+    #: The nats in one unit, perhaps for each entry of a matrix. None for the correlation scale.
+    nats: Any
+    is_share: bool = False  # of an entropy, and so from 0 to 1
+
+    def __call__(self, value: Any) -> Any:
+        if self.nats is None:
+            return as_correlation(value)
+        return np.clip(value / self.nats, 0, 1) if self.is_share else value / self.nats
+
+
+@dataclass(slots=True)
 class Posed:
     """A call whose input has been read, and that only remains to be estimated."""
 
@@ -30,11 +44,12 @@ class Posed:
     sample: Sample | None = None
     #: From values on lagged rows to values on the caller's.
     place: Callable[[Any], Any] | None = None
-    #: From nats to a normalised value, if one was asked for.
-    normalize: Callable[[Any], Any] | None = None
+    #: In place of the unit that `options` give.
+    normalized: Unit | None = None
 
-    def unit(self, nats: Any) -> Any:
-        return self.normalize(nats) if self.normalize else nats / self.options.nats_per_unit
+    @property
+    def unit(self) -> Unit:
+        return self.normalized or Unit(self.options.nats_per_unit)
 
     def on_original_rows(self, pointwise: NDArray[Any]) -> NDArray[np.float64]:
         """Rows that were left out get NaN."""
@@ -121,8 +136,6 @@ def estimate(quantity: Callable[..., float], *data: Any, **options: Any) -> Esti
     warn(found.warnings)
     if found.pointwise is not None:
         found = replace(found, pointwise=call.on_original_rows(found.pointwise))
-    if call.normalize is as_correlation and not math.isnan(found.stderr):
-        found = replace(found, in_nats=found)
     found = _in_unit(found, call.unit)
     if math.isnan(found.stderr):
         with suppress(ValueError):  # too few rows
@@ -130,15 +143,17 @@ def estimate(quantity: Callable[..., float], *data: Any, **options: Any) -> Esti
     return found
 
 
-def _in_unit(found: Estimate, unit: Callable[[Any], Any]) -> Estimate:
-    """`unit` is increasing. Pointwise values are kept only if it is a mere factor."""
+def _in_unit(found: Estimate, unit: Unit) -> Estimate:
+    """Pointwise values are kept only if the unit is a mere factor."""
     low, high = (float(unit(found.value + sign * found.stderr)) for sign in (-1, 1))
-    value, factor = float(unit(found.value)), float(unit(2e-3)) / 2e-3
-    is_linear = found.pointwise is not None and math.isclose(unit(1e-3) / 1e-3, factor)
+    stderr, pointwise = (high - low) / 2, None
+    if unit.nats is not None and found.pointwise is not None:
+        stderr, pointwise = found.stderr / unit.nats, found.pointwise / unit.nats
     return replace(
         found,
-        value=value,
-        stderr=found.stderr * factor if is_linear else (high - low) / 2,
-        pointwise=found.pointwise * factor if is_linear and found.pointwise is not None else None,
+        value=float(unit(found.value)),
+        stderr=stderr,
+        pointwise=pointwise,
         limits=(float(unit(found.limits[0])), float(unit(found.limits[1]))),
+        in_nats=found if unit.nats is None and not math.isnan(stderr) else None,
     )

@@ -8,7 +8,6 @@ import numpy as np
 
 from .._estimators import Method
 from .._estimators.batch import pose_and_estimate
-from .._estimators.estimate import as_correlation
 from .._inputs import (
     Options,
     RowStructure,
@@ -18,6 +17,7 @@ from .._inputs import (
     check_choice,
     has_classes,
 )
+from .estimate import Unit
 
 Normalized: TypeAlias = Literal["correlation", "min", "mean", "max", "y"] | None
 
@@ -46,10 +46,10 @@ def normalizer(
     structure: RowStructure,
     method: Method,
     options: Options,
-) -> Callable[[Any], Any]:
-    """The map from nats, for a matrix with a row for each x and a column for each y of `sides`."""
+) -> Unit:
+    """The unit of a matrix with a row for each x and a column for each y of `sides`."""
     if normalized == "correlation":
-        return as_correlation
+        return Unit(None)
     (xs, x_names), (ys, y_names) = (
         _entropies(side, given, structure, method, options) for side in sides
     )
@@ -62,7 +62,7 @@ def normalizer(
         )
     # A constant has no entropy, and shares none.
     entropies = np.where(entropies > 0, entropies, np.inf)
-    return lambda nats: np.clip(nats / (entropies if np.ndim(nats) else entropies.item()), 0, 1)
+    return Unit(entropies.item() if entropies.size == 1 else entropies, is_share=True)
 
 
 def _entropies(

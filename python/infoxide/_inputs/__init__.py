@@ -16,6 +16,7 @@ from .column_types import (
 from .columns import (
     Column,
     Variable,
+    by_length,
     categorical_of,
     class_codes,
     encode_together,
@@ -41,7 +42,6 @@ from .containers import (
     has_no_columns,
     is_tensor,
     labels,
-    plain_table,
     read,
     read_numbers,
 )
@@ -59,6 +59,7 @@ from .options import (
     check_real,
     read_options,
 )
+from .plain_frames import plain_table
 from .row_options import is_pair, read_structure
 from .rows import INDEPENDENT, RowStructure
 from .samples import (
@@ -105,6 +106,7 @@ __all__ = [
     "as_frame",
     "as_generator",
     "both_encodings",
+    "by_length",
     "categorical_of",
     "check_aligned",
     "check_choice",

@@ -1,7 +1,7 @@
 """A column of samples, with the forms of it that estimators share."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from .containers import Kind
 
 _LONG, _GLIMPSE = 2**22, 2**20
 _FEW_STRINGS = 1000
+_FLOAT = np.dtype(np.float64)
 #: Serial correlation is sought in so many stretches of so many rows.
 _STRETCHES, _STRETCH, _RANKED_ANYWAY = 8, 1024, 2**17
 _SECONDS = {"W": 604_800, "D": 86_400, "h": 3600, "m": 60}
@@ -67,7 +68,7 @@ class Column:
     def take(self, rows: NDArray[Any] | slice) -> "Column":
         missing = None if self.missing is None else self.missing[rows]
         kept = missing if missing is not None and missing.any() else None
-        return replace(self, values=self.values[rows], missing=kept)
+        return Column(self.name, self.values[rows], self.kind, kept, self.time_unit)
 
     @property
     def glimpse(self) -> "Column":
@@ -83,10 +84,10 @@ class Column:
 
     @cached_property
     def is_constant(self) -> bool:
-        values, first = self.values, self.values[:1]
-        return bool(
-            values[0] == values[-1] and (values[:64] == first).all() and (values == first).all()
-        )
+        values = self.values
+        if values[0] != values[-1]:
+            return False
+        return bool((values[:64] == values[:1]).all() and (values == values[:1]).all())
 
     @cached_property
     def _encoded(self) -> tuple[NDArray[np.uint32], int]:
@@ -147,6 +148,8 @@ Variable = tuple[Column, ...]
 
 def _sortable(values: NDArray[Any]) -> NDArray[Any]:
     """float64 or int64 values with the same order and ties."""
+    if values.dtype is _FLOAT:
+        return values
     if values.dtype == np.uint64:
         return (values ^ np.uint64(2**63)).view(np.int64)
     return values.astype(np.float64 if values.dtype.kind == "f" else np.int64, copy=False)
@@ -194,6 +197,8 @@ def _tie_round_off(
 
 def exact_floats(values: NDArray[Any], time_unit: np.dtype[Any] | None) -> NDArray[np.float64]:
     """As float64, with times in seconds. Dates and huge integers are taken from their minimum."""
+    if values.dtype is _FLOAT:
+        return values
     if time_unit is not None:
         unit, count = np.datetime_data(time_unit)
         if time_unit.kind == "M":
@@ -218,6 +223,14 @@ def take(columns: Iterable[Column], rows: NDArray[Any] | slice) -> Variable:
 
 def varying(columns: Iterable[Column]) -> Variable:
     return tuple([column for column in columns if not column.is_constant])
+
+
+def by_length(columns: Iterable[Column]) -> list[list[Column]]:
+    """The distinct columns, in sets of one length. Omitted rows differ from pair to pair."""
+    found: dict[int, list[Column]] = {}
+    for column in dict.fromkeys(columns):
+        found.setdefault(len(column.values), []).append(column)
+    return list(found.values())
 
 
 def rank_together(columns: Iterable[Column]) -> None:

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .objects import is_missing, typed
+from .plain_frames import SHORT, plain_table
 
 MAX_ROWS = 2**31 - 1  # the core numbers rows with 32 bits
-_SHORT = 2**14
 _FLOATS = (np.float64, np.float32)
 
 
@@ -192,11 +192,14 @@ def _part_name(name: str, key: Any) -> str:
 
 def read_numbers(data: Any, name: str) -> NDArray[np.float64]:
     """A copy, in its own shape, of a table that is no sample. Missing values become NaN."""
+    if plain := plain_table(data):
+        data = plain[1]
     frame = as_frame(data)
     array = as_array(data if frame is None else frame.to_numpy(), name)
     if array.dtype.kind in "biufO":
         with suppress(TypeError, ValueError):
-            return np.ma.filled(array.astype(np.float64), np.nan)
+            values = array.astype(np.float64)
+            return values if type(values) is np.ndarray else np.ma.filled(values, np.nan)
     found = f"dtype {array.dtype}" if array.ndim else type(data).__name__
     raise TypeError(f"{name} must be an array, list, frame or tensor of real numbers; got {found}")
 
@@ -210,29 +213,10 @@ def has_no_columns(data: Any) -> bool:
     return data is None or 0 in getattr(data, "shape", ())[1:]
 
 
-def plain_table(data: Any) -> tuple[list[Any], NDArray[Any]] | None:
-    """The column names and values of a frame or series of one NumPy dtype, sooner than narwhals."""
-    if pandas := sys.modules.get("pandas"):
-        if type(data) is pandas.Series and isinstance(data.dtype, np.dtype):
-            return [], data.to_numpy()
-        if type(data) is pandas.DataFrame and data.columns.is_unique:
-            dtypes = set(data.dtypes.tolist())
-            if len(dtypes) == 1 and isinstance(dtypes.pop(), np.dtype):
-                return data.columns.tolist(), data.to_numpy()
-    if polars := sys.modules.get("polars"):  # only floats can hold their own gaps
-        if type(data) is polars.Series and data.dtype.is_float():
-            return [], data.to_numpy()
-        if type(data) is polars.DataFrame and len(data) <= _SHORT:  # a longer one is not copied
-            dtypes = set(data.dtypes)
-            if len(dtypes) == 1 and dtypes.pop().is_float():
-                return data.columns, np.array([part.to_numpy() for part in data.get_columns()]).T
-    return None
-
-
 def _read_table(keys: list[Any], values: NDArray[Any], name: str, marked: bool) -> list[Block]:
     if not keys:
         return _read_array(values, name, marked)
-    if 0 < len(values) <= _SHORT and _is_clean(values):
+    if 0 < len(values) <= SHORT and _is_clean(values):
         return [Block(name, values, Kind.CONTINUOUS, keys=keys)]
     named = zip(values.T, (_part_name(name, key) for key in keys), strict=True)
     return [block for column in named for block in _read_array(*column, marked)]
@@ -240,7 +224,8 @@ def _read_table(keys: list[Any], values: NDArray[Any], name: str, marked: bool) 
 
 def as_array(data: Any, name: str, marked: bool = False) -> NDArray[Any]:
     if is_tensor(data):
-        if data.is_meta or data.is_quantized or data.is_nested or "strided" not in str(data.layout):
+        is_strided = data.layout is sys.modules["torch"].strided
+        if data.is_meta or data.is_quantized or data.is_nested or not is_strided:
             raise TypeError(f"{name} is a sparse, quantized, nested or meta tensor; make it dense")
         narrow = data.is_floating_point() and data.element_size() < 4  # NumPy has no bfloat16
         return (data.float() if narrow else data).numpy(force=True)
@@ -250,7 +235,7 @@ def as_array(data: Any, name: str, marked: bool = False) -> NDArray[Any]:
             "ix.mutual_info_scores or ix.mutual_info_matrix, which take sparse tables"
         )
     if isinstance(data, np.ndarray):
-        return data if np.ma.isMaskedArray(data) else np.asarray(data)
+        return data if type(data) is np.ndarray or np.ma.isMaskedArray(data) else np.asarray(data)
     if isinstance(data, list | tuple) and data and is_tensor(data[0]):
         data = [as_array(row, name) if is_tensor(row) else row for row in data]
     try:
@@ -273,6 +258,8 @@ def _read_series(series: Any, name: str, coded: bool, marked: bool) -> list[Bloc
     native = series.to_native()
     if isinstance(getattr(native, "dtype", None), np.dtype):
         return _read_array(native.to_numpy(), name, marked)
+    if plain := plain_table(native):
+        return _read_array(plain[1], name, marked)
     series = _decoded(series)
     dtype = series.dtype
     if dtype == nw.Struct:
@@ -390,7 +377,7 @@ def _is_clean(values: NDArray[Any]) -> bool:
 
 
 def _all_finite(values: NDArray[Any]) -> bool:
-    if values.size <= _SHORT and values.itemsize <= 8:
+    if values.size <= SHORT and values.itemsize <= 8:
         return np.count_nonzero(np.isfinite(values)) == values.size
     # NumPy is slow over short strided rows. The extremes need no temporary array.
     narrow = values.shape[1] < 8 and not values.flags.forc

@@ -14,6 +14,7 @@ from .column_types import block_columns, typed_columns
 from .columns import Column, Variable, exact_floats, joint_codes, take
 from .containers import Kind, Marked, as_frame, has_no_columns, read
 from .indexes import check_aligned
+from .plain_frames import plain_names
 from .row_options import read_pooled_structure, read_structure
 from .rows import INDEPENDENT, RowStructure
 from .trials import trial_lengths
@@ -213,6 +214,8 @@ def column_names(data: Any) -> list[Any] | None:
         return list(data)
     if isinstance(data, np.ndarray) and data.dtype.names:
         return list(data.dtype.names)
+    if (names := plain_names(data)) is not None:
+        return names or None
     frame = as_frame(data)
     return None if frame is None or len(frame.shape) == 1 else list(frame.columns)
 
@@ -232,6 +235,9 @@ def _contents(column: Column) -> str | None:
 def _stack(x: Column, y: Column) -> Column:
     if x.missing is not None or y.missing is not None:
         return _stack_with_gaps(x, y)
+    name = f"{x.name} and {y.name}"
+    if x.kind is y.kind and x.values.dtype == y.values.dtype and x.values.dtype.kind == "f":
+        return Column(name, np.concatenate((x.values, y.values)), x.kind)
     kind = min(x.kind, y.kind, key=_PRECEDENCE.index)
     if {x.kind, y.kind} == {Kind.CATEGORICAL, Kind.CONTINUOUS}:
         marked, other = (x, y) if x.is_categorical else (y, x)
@@ -243,7 +249,6 @@ def _stack(x: Column, y: Column) -> Column:
     if held[0] != held[1] and (None not in held or {"dates", "durations"} & {*held}):
         first, second = (each or "other objects" for each in held)
         raise TypeError(f"{x.name} holds {first} but {y.name} {second}; they must match")
-    name = f"{x.name} and {y.name}"
     if x.time_unit is not None and y.time_unit is not None:
         times = _in_one_unit([x.values.view(x.time_unit), y.values.view(y.time_unit)], name)
         return Column(name, times.view(np.int64), kind, None, times.dtype)

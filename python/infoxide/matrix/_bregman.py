@@ -17,16 +17,12 @@ _STRAY = 1e4  # weight in a null space counts if it is this many times the round
 def _read(P: Any, Q: Any, ridge: float, largest: float = math.inf) -> tuple[Call, Array, Array]:
     """Two symmetric float64 matrices, or stacks of them, with `ridge` added to the diagonals."""
     call = call_for(P, Q)
-    first, second = _symmetric(call, "P", P), _symmetric(call, "Q", Q)
+    first, second = _symmetric(call, "P", P, largest), _symmetric(call, "Q", Q, largest)
     stacks = {tuple(matrix.shape[:-2]) for matrix in (first, second)} - {()}
     if first.shape[-1] != second.shape[-1] or len(stacks) > 1:
         raise ValueError(
             f"P has shape {tuple(first.shape)} and Q has {tuple(second.shape)}; pass matrices of "
             "one size, or equal stacks of them"
-        )
-    if call.concrete and max(abs(first).max(), abs(second).max()) > largest:
-        raise ValueError(
-            f"P or Q has an entry beyond {largest:g}, which may overflow; rescale both"
         )
     check_aligned({"P": P, "Q": Q})
     ridge = check_range("ridge", ridge, minimum=0)
@@ -37,7 +33,7 @@ def with_ridge(call: Call, matrix: Array, ridge: float) -> Array:
     return matrix + call.array(ridge * np.eye(matrix.shape[-1]), call.double) if ridge else matrix
 
 
-def _symmetric(call: Call, name: str, matrix: Any) -> Array:
+def _symmetric(call: Call, name: str, matrix: Any, most: float) -> Array:
     if not is_tensor(matrix):
         matrix = read_numbers(matrix, name)
     elif matrix.is_complex():
@@ -49,17 +45,22 @@ def _symmetric(call: Call, name: str, matrix: Any) -> Array:
         )
     matrix = call.array(matrix, call.double)
     if call.concrete:
-        entries = call.detach(matrix)
-        largest = call.xp.amax(abs(entries), (-2, -1))
-        if not (largest < math.inf).all():
-            raise ValueError(f"{name} holds NaN or infinity; every entry must be finite")
-        asymmetry = call.xp.amax(entries - entries.swapaxes(-1, -2), (-2, -1))
-        if (asymmetry > _SINGLE_ROUNDING * largest).any():
-            raise ValueError(
-                f"{name} is not symmetric; pass ({name} + {name}.T) / 2 if it should be"
-            )
+        _check_entries(name, call.detach(matrix), most)
     half = matrix / 2
     return half + half.swapaxes(-1, -2)
+
+
+def _check_entries(name: str, matrix: Array, most: float) -> None:
+    sizes = abs(matrix)
+    if not (largest := float(sizes.max())) < math.inf:
+        raise ValueError(f"{name} holds NaN or infinity; every entry must be finite")
+    if largest > most:
+        raise ValueError(f"P or Q has an entry beyond {most:g}, which may overflow; rescale both")
+    gaps = matrix - matrix.swapaxes(-1, -2)
+    if matrix.ndim > 2:  # each has its own scale
+        largest = call_for(matrix).xp.amax(sizes, (-2, -1), keepdims=True)
+    if (gaps > _SINGLE_ROUNDING * largest).any():
+        raise ValueError(f"{name} is not symmetric; pass ({name} + {name}.T) / 2 if it should be")
 
 
 def _trace(matrix: Array) -> Array:

@@ -1,7 +1,6 @@
 """Columns as tie-free, sorted axes, on which a density can be estimated."""
 
 import math
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -16,18 +15,19 @@ _LARGEST = 1e280  # leaves room for differences, and for the gaps between classe
 def tie_seeds(columns: Sequence[Column], options: Options) -> list[int]:
     """A seed for each ranked column's noise. The core mixes in the ranks themselves, so the seeds
     need differ only between columns that are copies, and the columns' order does not matter."""
-    seen: Counter[int] = Counter()
+    seen: dict[int, int] = {}
     seeds = []
     for column in columns:
-        seeds.append((options.seed + seen[column.ranks.fingerprint]) % 2**64)
-        seen[column.ranks.fingerprint] += 1
+        copies = seen.get(order := column.ranks.fingerprint, 0)
+        seeds.append((options.seed + copies) % 2**64)
+        seen[order] = copies + 1
     return seeds
 
 
 def scaled(column: Column, marginals: str) -> tuple[NDArray[np.float64], float]:
     """A column's values, as z-scores if "standard", and the log of what they were multiplied by."""
-    values = column.floats()
-    largest = max(-values.min(), values.max())
+    values, (lowest, highest) = column.floats(), column.ranks.ends
+    largest = max(-values.item(lowest), values.item(highest))
     if marginals == "raw" and largest > _LARGEST:
         raise EstimationError(f'{column.name} is too large for marginals="raw"; rescale it')
     if marginals == "raw" or (marginals == "auto" and 1e-100 < largest < 1e100):

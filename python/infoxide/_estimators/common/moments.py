@@ -65,6 +65,8 @@ def products(rows: Sequence[Floats] | Floats) -> Floats:
     if isinstance(rows, np.ndarray):
         return rows @ rows.T
     step = max(_CHUNK // len(rows), 1024)
+    if len(rows[0]) <= step:
+        return products(np.array(rows))
     starts = range(0, len(rows[0]), step)
     parts = (products(np.array([row[start : start + step] for row in rows])) for start in starts)
     return sum(parts, np.zeros((len(rows), len(rows))))
@@ -103,6 +105,15 @@ def whitener(covariance: Floats, flat: float = FLAT) -> Floats:
     variances, directions = np.linalg.eigh(covariance)
     kept = variances > flat * len(covariance)
     return (directions[:, kept] / np.sqrt(variances[kept])).T
+
+
+def has_no_flat_direction(covariance: Floats) -> bool:
+    """Whether `whitener` would keep them all, at a tenth of its cost."""
+    try:
+        np.linalg.cholesky(covariance - FLAT * len(covariance) * np.eye(len(covariance)))
+    except np.linalg.LinAlgError:
+        return False
+    return True
 
 
 def symmetric_whitener(covariance: Floats) -> Floats:

@@ -23,10 +23,12 @@ def _affine(values: NDArray[np.float64]) -> NDArray[np.bool_]:
         sizes = np.sort(abs(values), axis=0)
         typical = np.where(sizes[middle] > 0, sizes[middle], sizes[-1])
         rows[:, 1:] = values / (typical + (typical == 0))
-    np.clip(rows, -_LARGEST, _LARGEST, out=rows)
+    rows.clip(-_LARGEST, _LARGEST, out=rows)
     rows /= abs(rows).max(axis=1, keepdims=True)
-    residuals = abs(np.diagonal(np.linalg.qr(rows, mode="r")))
-    return np.append(False, (residuals <= _FLAT * np.linalg.norm(rows, axis=0))[2:])
+    residuals = np.linalg.qr(rows, mode="raw")[0].diagonal()
+    affine = residuals**2 <= _FLAT**2 * (rows * rows).sum(axis=0)
+    affine[1] = False  # the first column has none before it
+    return affine[1:]
 
 
 def essential(columns: Variable) -> Variable:

@@ -9,7 +9,16 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from ..._inputs import Column, EstimationError, Options, Variable, check_choice, check_flag
+from ..._inputs import (
+    Column,
+    EstimationError,
+    Options,
+    Variable,
+    by_length,
+    check_choice,
+    check_flag,
+    numeric_of,
+)
 from ..base import QUANTITIES, Vectorized, with_pointwise
 from ..common import moments
 from ..common.blocks import filled, on_chosen, over_encodings
@@ -85,12 +94,8 @@ class Gaussian(Vectorized):
         _check_rows(problem, problem.rows, len(columns) - len(classes) + sum(classes))
 
     def dependences(self, problems: Sequence[Dependence], options: Options) -> list[Estimate]:
-        columns = [
-            *{c: None for problem in problems for c in problem.columns() if not c.is_categorical}
-        ]
         row_of: dict[Column, Floats] = {}
-        for rows in set(map(len, columns)):  # omitted rows differ from pair to pair
-            alike = [column for column in columns if len(column) == rows]
+        for alike in by_length(numeric_of(c for problem in problems for c in problem.columns())):
             row_of.update(zip(alike, self._rows(alike), strict=True))
         estimates = [self._estimate(problem, row_of, options) for problem in problems]
         if self.marginals == "auto":
@@ -147,7 +152,7 @@ class Gaussian(Vectorized):
     ) -> Estimate:
         if problem.are_categorical:
             return Discrete().dependence(problem, options)
-        spectrum, ranks, freedom = _whitened_spectrum(problem, row_of)
+        spectrum, ranks, freedom = _whitened_spectrum(problem, row_of, options.alpha)
         value = _from_identity(spectrum, options.alpha)
         if math.isinf(value):
             raise _too_high(options.alpha, spectrum[-1], problem)
@@ -224,12 +229,12 @@ class Gaussian(Vectorized):
 
 
 def _whitened_spectrum(
-    problem: Dependence, row_of: dict[Column, Floats]
+    problem: Dependence, row_of: dict[Column, Floats], alpha: float
 ) -> tuple[list[float], tuple[int, ...], int]:
     """Regress on the conditioning variables and whiten each variable.
 
     Returns the ascending eigenvalues of the joint covariance, each variable's rank, and the degrees
-    of freedom.
+    of freedom. Shannon's order needs only their product, so it takes Cholesky's pivots if it can.
     """
     freedom = problem.rows - 1
     match problem.variables, problem.given:
@@ -250,6 +255,10 @@ def _whitened_spectrum(
         end = blocks[-1].stop
         explained = whitener(matrix[end:, end:]) @ matrix[end:, :end]
         matrix, freedom = matrix[:end, :end] - explained.T @ explained, freedom - len(explained)
+    if alpha == 1 and moments.has_no_flat_direction(matrix):
+        own = [np.linalg.cholesky(matrix[block, block]).diagonal() for block in blocks]
+        shares = np.square(np.linalg.cholesky(matrix).diagonal() / np.concatenate(own))
+        return sorted(shares.tolist()), tuple(map(len, own)), freedom
     whiteners = [(whitener(matrix[block, block]), block) for block in blocks]
     for _ in ("rows", "columns"):
         matrix = np.vstack([each @ matrix[block] for each, block in whiteners]).T

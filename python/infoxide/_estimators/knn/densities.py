@@ -20,7 +20,7 @@ from ..common.copies import repeated_row_warnings
 from ..common.dequantize import dequantized_axes
 from ..common.point_masses import dequantize_point_masses
 from ..common.redundancy import refuse_redundant
-from ..common.special import digamma
+from ..common.special import digamma, digamma_gap
 from ..common.two_samples import comparable
 from ..estimate import Estimate
 from ..problems import Entropy
@@ -66,7 +66,7 @@ def entropy(problem: Entropy, k: int, marginals: str, options: Options) -> Estim
     losses = len(x) * log_radii(found.radii)
     losses += len(x) * math.log(2) - log_scale - sum(log_widths)
     if sampling is None:
-        losses += float(np.subtract(*digamma([n, k])))
+        losses += digamma_gap(n, k)
     else:
         losses += digamma(found.usable + 1) - digamma(found.usable.clip(1, k))
         losses -= 0 if found.log_weights is None else found.log_weights
@@ -80,7 +80,7 @@ def entropy(problem: Entropy, k: int, marginals: str, options: Options) -> Estim
         return Estimate(
             value, structure.standard_error(losses), pointwise=losses, warnings=warnings
         )
-    exponents = (1 - alpha) * (losses + math.log(n - 1) + float(np.subtract(*digamma([k, n]))))
+    exponents = (1 - alpha) * (losses + math.log(n - 1) - digamma_gap(n, k))
     peak = float(np.nanmax(exponents))
     mean = structure.mean(powers := np.exp(exponents - peak))
     log_moment = peak + math.log(mean) + math.lgamma(k) - math.lgamma(k + 1 - alpha)

@@ -1,6 +1,7 @@
 """How many neighbours hold as much evidence as k independent ones of equal weight."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from ... import _native
 from ..._inputs import RowStructure
 
 _PROBES = 32
+_CACHED = 1 << 14  # distances that are taken together
 #: The ratio between the mean weights of heavy and light classes at which each needs its own k.
 _UNEVEN = 3
 #: A neighbourhood holds at most this share of the rows, since a larger one blurs all dependence.
@@ -87,17 +89,19 @@ def _in_clumps(
     if structure.times is None:  # a row's neighbours must all lie outside its group
         most = max(round(most * (1 - np.bincount(positions).max() / rows)), min(round(k), most))
     counts = np.unique(np.geomspace(1, most, 24).astype(int))
-    clumps = np.zeros(len(counts))
-    for probe in probes:
-        distances = np.maximum.reduce([abs(axis - axis[probe]) for axis in points])
+    clumps, at_once = np.zeros(len(counts)), max(_CACHED // rows, 1)
+    for start in range(0, _PROBES, at_once):
+        around = probes[start : start + at_once, None]
+        distances = reduce(np.maximum, (abs(axis - axis[around]) for axis in points))
         for codes in classes:
-            distances[codes != codes[probe]] = np.inf
-        dependent = abs(positions - positions[probe]) <= structure.window
-        own = np.sort(distances[dependent])
+            distances[codes != codes[around]] = np.inf
+        dependent = abs(positions - positions[around]) <= structure.window
+        owns = [np.sort(row[chosen]) for row, chosen in zip(distances, dependent, strict=True)]
         distances[dependent] = np.inf
-        radii = np.sort(np.partition(distances, most - 1)[:most])[counts - 1]
-        by_chance = counts * (len(own) - 1) / max(rows - len(own), 1)
-        clumps += (np.searchsorted(own, radii).clip(min=1) - by_chance) / _PROBES
+        distances.partition(most - 1)
+        for own, radii in zip(owns, np.sort(distances[:, :most])[:, counts - 1], strict=True):
+            by_chance = counts * (len(own) - 1) / max(rows - len(own), 1)
+            clumps += (np.maximum(own.searchsorted(radii), 1) - by_chance) / _PROBES
     needed = clumps.clip(min=1) * (k - 0.5) + 0.5
     enough = np.flatnonzero(needed <= counts)
     return min(round(needed[enough[0]]), most) if len(enough) else most

@@ -16,6 +16,7 @@ from ..._inputs import (
     Options,
     RowStructure,
     Variable,
+    by_length,
     categorical_of,
     joint_codes,
     normal_scores,
@@ -120,17 +121,23 @@ def axes_of(
     made = _native.score_axes([(column.ranks, seed) for column, seed, _ in scored])
     axes = dict(zip(scored, made, strict=True))
     if kept := [key for key in distinct if key not in axes]:
-        prepared = [(column.ranks, _values(column, scale), seed) for column, seed, scale in kept]
+        values = _stretched([column for column, _, scale in kept if scale == "stretched"])
+        prepared = [
+            (c.ranks, values[c] if scale == "stretched" else scaled(c, scale)[0], seed)
+            for c, seed, scale in kept
+        ]
         axes.update(zip(kept, _native.value_axes(prepared, "jitter", False), strict=True))
     return [[axes[key] for key in table] for table in keys]
 
 
-def _values(column: Column, scale: str) -> Floats:
+def _stretched(columns: Sequence[Column]) -> dict[Column, Floats]:
     """All columns have the same normal scores, so among many the largest difference is often the
     same for several rows. KSG takes such ties for dependence. A slight stretch breaks them."""
-    if scale != "stretched":
-        return scaled(column, scale)[0]
-    return normal_scores([column])[:, 0] * (1 + 1e-6 * column.ranks.fingerprint / 2**64)
+    values: dict[Column, Floats] = {}
+    for alike in by_length(columns):
+        factors = np.array([1 + 1e-6 * column.ranks.fingerprint / 2**64 for column in alike])
+        values.update(zip(alike, (normal_scores(alike) * factors).T, strict=True))
+    return values
 
 
 def dependences(

@@ -1,0 +1,60 @@
+"""The frames and series that are NumPy arrays in all but name, read without narwhals."""
+
+import sys
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+SHORT = 2**14  # rows that are cheaper to copy than to visit column by column
+
+
+def plain_names(data: Any) -> list[Any] | None:
+    """The distinct column names of a pandas or polars frame, or none for a series. Else None."""
+    if pandas := sys.modules.get("pandas"):
+        if type(data) is pandas.Series:
+            return []
+        if type(data) is pandas.DataFrame and data.columns.is_unique:
+            return data.columns.tolist() or None
+    if polars := sys.modules.get("polars"):
+        if type(data) is polars.Series:
+            return []
+        if type(data) is polars.DataFrame:
+            return data.columns or None
+    return None
+
+
+def plain_table(data: Any) -> tuple[list[Any], NDArray[Any]] | None:
+    """The column names and values of a frame or series that one NumPy dtype holds."""
+    if (names := plain_names(data)) is None:
+        return None
+    values = (_of_pandas if hasattr(data, "iloc") else _of_polars)(data, bool(names))
+    return None if values is None else (names, values)
+
+
+def _of_pandas(data: Any, is_frame: bool) -> NDArray[Any] | None:
+    # `dtypes` builds a Series, which takes as long as a small estimate.
+    blocks = getattr(getattr(data, "_mgr", None), "blocks", None) if is_frame else [data]
+    dtypes = {block.dtype for block in blocks} if blocks else set(data.dtypes)
+    if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype):
+        return data.values
+    if is_frame or not isinstance(data.array, _nullable_arrays()) or data.array.isna().any():
+        return None
+    return data.array.to_numpy(dtype.numpy_dtype)
+
+
+def _nullable_arrays() -> tuple[type, ...]:
+    arrays = sys.modules["pandas"].arrays
+    return arrays.FloatingArray, arrays.IntegerArray, arrays.BooleanArray
+
+
+def _of_polars(data: Any, is_frame: bool) -> NDArray[Any] | None:
+    """Only floats can hold their own gaps."""
+    if not is_frame:
+        dtype = data.dtype
+        fits = dtype.is_float() or (dtype.is_integer() and not data.null_count())
+        return data.to_numpy() if fits else None
+    dtypes = set(data.dtypes)
+    if len(data) > SHORT or len(dtypes) > 1 or not dtypes.pop().is_float():
+        return None
+    return np.array([part.to_numpy() for part in data.get_columns()]).T
