@@ -12,6 +12,7 @@ from .containers import Kind
 
 _LONG, _GLIMPSE = 2**22, 2**20
 _FEW_STRINGS = 1000
+_BATCH = 128
 _FLOAT = np.dtype(np.float64)
 #: Serial correlation is sought in so many stretches of so many rows.
 _STRETCHES, _STRETCH, _RANKED_ANYWAY = 8, 1024, 2**17
@@ -233,11 +234,17 @@ def by_length(columns: Iterable[Column]) -> list[list[Column]]:
     return list(found.values())
 
 
+def in_batches(native: Callable[..., list[Any]], views: Sequence[Any], *options: Any) -> list[Any]:
+    """`native(views, *options)`, in parts. Rust checks each view of an array against all others."""
+    starts = range(0, len(views), _BATCH)
+    return [each for start in starts for each in native(views[start : start + _BATCH], *options)]
+
+
 def rank_together(columns: Iterable[Column]) -> None:
     """Fill in `Column.ranks` for many columns at once, across the cores."""
     pending = [column for column in dict.fromkeys(columns) if "ranks" not in vars(column)]
     if pending:
-        ranked = _native.rank([column._keys() for column in pending])
+        ranked = in_batches(_native.rank, [column._keys() for column in pending])
         for column, ranks in zip(pending, ranked, strict=True):
             column.ranks = ranks
 
@@ -245,7 +252,7 @@ def rank_together(columns: Iterable[Column]) -> None:
 def encode_together(columns: Iterable[Column]) -> None:
     """Fill in `Column.codes` for many columns of numbers at once, across the cores."""
     numbers = [c for c in columns if c.values.dtype.kind in "biuf" and "_encoded" not in vars(c)]
-    found = _native.encode_each([_sortable(c.values) for c in numbers]) if numbers else ()
+    found = in_batches(_native.encode_each, [_sortable(c.values) for c in numbers])
     for column, encoded in zip(numbers, found, strict=True):
         is_float = column.values.dtype.kind == "f"
         column._encoded = _tie_round_off(column.values, *encoded) if is_float else encoded

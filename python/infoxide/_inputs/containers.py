@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .objects import is_missing, typed
-from .plain_frames import SHORT, plain_table
+from .plain_frames import SHORT, parts_of, plain_table
 
 MAX_ROWS = 2**31 - 1  # the core numbers rows with 32 bits
 _FLOATS = (np.float64, np.float32)
@@ -171,9 +171,12 @@ def read(data: Any, name: str, *, coded: bool = False, marked: bool = False) -> 
     elif len(frame.shape) == 1:
         blocks = _read_series(frame, name, coded, marked)
     else:
-        names = (_part_name(name, key) for key in frame.columns)
-        parts = zip(frame.iter_columns(), names, strict=True)
-        blocks = [block for part in parts for block in _read_series(*part, coded, marked)]
+        blocks = []
+        for part in parts_of(frame):
+            if isinstance(part, tuple):
+                blocks += _read_table(part[0], part[1], name, marked)
+            else:
+                blocks += _read_series(part, _part_name(name, part.name), coded, marked)
     if not blocks:
         raise ValueError(f"{name} has no columns")
     return blocks

@@ -1,12 +1,15 @@
 """The frames and series that are NumPy arrays in all but name, read without narwhals."""
 
 import sys
+from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 SHORT = 2**14  # rows that are cheaper to copy than to visit column by column
+_WIDE = 8  # columns of one dtype that are cheaper to cut out together
 
 
 def plain_names(data: Any) -> list[Any] | None:
@@ -30,6 +33,18 @@ def plain_table(data: Any) -> tuple[list[Any], NDArray[Any]] | None:
         return None
     values = (_of_pandas if hasattr(data, "iloc") else _of_polars)(data, bool(names))
     return None if values is None else (names, values)
+
+
+def parts_of(frame: Any) -> Iterator[Any]:
+    """A narwhals frame's columns in order, but each long run of one dtype as its `plain_table`."""
+    native, done, stop = frame.to_native(), 0, 0
+    for _, run in groupby(native.dtypes if len(plain_names(native) or ()) > _WIDE else (), type):
+        start, stop = stop, stop + len(list(run))
+        if stop - start >= _WIDE and (plain := plain_table(frame[:, start:stop].to_native())):
+            yield from frame[:, done:start].iter_columns()
+            yield plain
+            done = stop
+    yield from (frame[:, done:] if done else frame).iter_columns()
 
 
 def _of_pandas(data: Any, is_frame: bool) -> NDArray[Any] | None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import _native
-from ..._inputs import Column, EstimationError, Options, Variable, rank_together
+from ..._inputs import Column, EstimationError, Options, Variable, in_batches, rank_together
 
 _LARGEST = 1e280  # leaves room for differences, and for the gaps between classes
 
@@ -52,7 +52,7 @@ def dequantized_axes(
     values, log_scales = zip(*(scaled(column, marginals) for column in columns), strict=True)
     ranks = [column.ranks for column in columns]
     prepared = list(zip(ranks, values, tie_seeds(columns, options), strict=True))
-    return _native.value_axes(prepared, "unround", marginals == "auto"), sum(log_scales)
+    return in_batches(_native.value_axes, prepared, "unround", marginals == "auto"), sum(log_scales)
 
 
 def dequantized(

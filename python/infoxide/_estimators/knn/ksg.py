@@ -18,6 +18,7 @@ from ..._inputs import (
     Variable,
     by_length,
     categorical_of,
+    in_batches,
     joint_codes,
     normal_scores,
     rank_together,
@@ -126,7 +127,9 @@ def axes_of(
             (c.ranks, values[c] if scale == "stretched" else scaled(c, scale)[0], seed)
             for c, seed, scale in kept
         ]
-        axes.update(zip(kept, _native.value_axes(prepared, "jitter", False), strict=True))
+        axes.update(
+            zip(kept, in_batches(_native.value_axes, prepared, "jitter", False), strict=True)
+        )
     return [[axes[key] for key in table] for table in keys]
 
 
