@@ -137,3 +137,12 @@ REFUSED = {
 def test_what_has_no_meaning_is_refused(message):
     with pytest.raises((ValueError, TypeError), match=message):
         REFUSED[message]()
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(120, 1), (200, 2)])
+def test_a_method_that_refuses_subsamples_still_has_a_standard_error(rows, columns):
+    x, noise = np.random.default_rng(0).normal(size=(2, 20, rows, columns))
+    pairs = zip(x, x + 2 * noise, strict=True)
+    found = [ix.estimate(ix.mutual_info, *pair, method="edge") for pair in pairs]
+    spread = np.std([each.value for each in found])
+    assert 0.7 < np.mean([each.stderr for each in found]) / spread < 1.7

@@ -235,3 +235,12 @@ def test_scores_with_pvalues_can_be_plotted(rng):
     ax = ix.plot.scores(ix.drift_scores(before, after, pvalue=True))
     assert [label.get_text() for label in ax.get_yticklabels()] == ["1", "0"]
     plt.close(ax.figure)
+
+
+def test_missing_values_count_as_drift_unless_they_are_omitted():
+    x, y = np.random.default_rng(0).normal(size=(2, 2000))
+    y[::2] = np.nan
+    assert ix.jensen_shannon(x, y) == pytest.approx(0.216, abs=0.03)
+    assert ix.jensen_shannon(x, y, nan_policy="omit") == ix.jensen_shannon(x, y[1::2])
+    with pytest.raises(ValueError, match="missing"):
+        ix.jensen_shannon(x, y, nan_policy="raise")

@@ -103,3 +103,12 @@ def test_calls_that_make_no_sense(change, message):
     call = {"layer": "layer", "x": torch.ones(1, 5, 2), "reference": torch.randn(9, 5, 2)}
     with pytest.raises(ValueError, match=message):
         ix.nn.bottleneck_attribution(Recurrent(), **call | change)
+
+
+@pytest.mark.parametrize("bad", [torch.nan, torch.inf])
+def test_a_missing_input_is_an_error(bad):
+    model = torch.nn.Sequential(torch.nn.Identity(), torch.nn.Linear(4, 2))
+    x = torch.ones(2, 4)
+    x[1, 2] = bad
+    with pytest.raises(ValueError, match="row 1 of x gives NaN"):
+        ix.nn.bottleneck_attribution(model, "0", x, torch.randn(50, 4))

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from .._estimators.examine import estimate_on_rows, examine
 from .._inputs import (
     Options,
     Seed,
+    check_choice,
     check_flag,
     read_options,
     read_two_samples,
@@ -43,6 +44,7 @@ def jensen_shannon(
     weights: Any = None,
     theiler: int | None = None,
     base: float | None = None,
+    nan_policy: Literal["count", "raise", "omit"] = "count",
     rng: Seed = 0,
 ) -> Posed:
     r"""Estimate the Jensen-Shannon divergence between two samples' distributions.
@@ -54,8 +56,10 @@ def jensen_shannon(
     Parameters
     ----------
     x, y : array_like, Series, DataFrame or tensor
-        Samples of the same columns, in any numbers. Frames are matched by column name. A missing
-        value counts as a value, and a category that only one sample has counts as a difference.
+        Samples of the same columns, in any numbers. Frames are matched by column name. A category
+        that only one sample has counts as a difference.
+    nan_policy : {"count", "raise", "omit"}
+        Whether a missing value counts as a value of its own, is an error, or drops its row.
     method, groups, weights, theiler, base, rng
         As in `divergence`.
 
@@ -86,8 +90,10 @@ def jensen_shannon(
     0.3
     """
     options = read_options(base=base, rng=rng)
+    check_choice("nan_policy", nan_policy, ("count", "raise", "omit"))
     refuse_text(x, y)
-    problem = Divergence(*read_two_samples(x, y, None, groups, weights, theiler))
+    omit = None if nan_policy == "count" else nan_policy == "omit"
+    problem = Divergence(*read_two_samples(x, y, omit, groups, weights, theiler))
     refuse_probabilities(
         x, problem.pooled, [problem.x_rows], "scipy.spatial.distance.jensenshannon(p, q) ** 2"
     )

@@ -18,6 +18,8 @@ from .._utils.warnings import warn
 from .standard_error import standard_error
 
 _Arguments = ParamSpec("_Arguments")
+#: On a few hundred rows, EDGE's estimates vary by about this factor more.
+_NOISIER_THAN_KSG = 1.3
 
 
 @dataclass(slots=True)
@@ -119,8 +121,9 @@ def estimate(quantity: Callable[..., float], *data: Any, **options: Any) -> Esti
     -----
     The standard error is $s / \sqrt{n}$, for $n$ independent pointwise values with standard
     deviation $s$, and allows for groups and autocorrelation. For a method that has none, it comes
-    from `standard_error`, which takes longer. Where `kind` says that the value is a bound, the
-    confidence interval is open on the other side.
+    from `standard_error`, which takes longer, or from that of ``"knn"`` if the rows are too few to
+    divide. Where `kind` says that the value is a bound, the confidence interval is open on the
+    other side.
 
     Examples
     --------
@@ -138,9 +141,19 @@ def estimate(quantity: Callable[..., float], *data: Any, **options: Any) -> Esti
         found = replace(found, pointwise=call.on_original_rows(found.pointwise))
     found = _in_unit(found, call.unit)
     if math.isnan(found.stderr):
-        with suppress(ValueError):  # too few rows
-            found = replace(found, stderr=standard_error(quantity, *data, **options))
+        found = replace(found, stderr=_error_without_formula(quantity, data, options))
     return found
+
+
+def _error_without_formula(quantity: Any, data: Sequence[Any], options: dict[str, Any]) -> float:
+    """From subsamples or, where those are too small for the method, from KSG's formula."""
+    with suppress(ValueError):
+        return float(standard_error(quantity, *data, **options))
+    with suppress(TypeError, ValueError):
+        call = pose_call(quantity, data, options | {"method": "knn"})
+        found = call.solve(replace(call.options, pointwise=True))
+        return _NOISIER_THAN_KSG * _in_unit(found, call.unit).stderr
+    return math.nan
 
 
 def _in_unit(found: Estimate, unit: Unit) -> Estimate:

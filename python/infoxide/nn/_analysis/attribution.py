@@ -115,6 +115,11 @@ def bottleneck_attribution(
                 cost = _read_loss(model, inputs, wanted, loss)
                 with module.register_forward_hook(mask.mix):
                     maps.append(mask.fit(cost, beta, steps))
+                if not maps[-1].isfinite().all():
+                    raise ValueError(
+                        f"row {row} of x gives NaN or infinite values in the layer, the loss or "
+                        "its gradient; fill in or drop what is missing from x and target"
+                    )
                 progress.update()
     return torch.stack(maps) / options.nats_per_unit
 
