@@ -170,14 +170,14 @@ def test_digamma():
     np.testing.assert_allclose(digamma(values), special.digamma(values), atol=1e-13, rtol=1e-13)
 
 
-@pytest.mark.parametrize("alpha", [0.5, 2])
+@pytest.mark.parametrize("alpha", [0.5, 2, 3])
 def test_renyi_orders_in_many_columns(alpha, rng):
     shape = math.log(alpha) / (alpha - 1)
     normal = ix.entropy(rng.normal(size=(N, 40)), alpha=alpha)
     assert normal == approx(40 * (NORMAL + (shape - 1) / 2), abs=0.3)
     assert ix.entropy(rng.exponential(size=(N, 10)), alpha=alpha) == approx(10 * shape, rel=0.05)
-    with pytest.raises(ValueError, match=r"0\.5 <= alpha <= 2"):
-        ix.entropy(rng.random((100, 10)), alpha=3 * alpha**3)
+    with pytest.raises(ValueError, match=r"0\.5 <= alpha"):
+        ix.entropy(rng.random((100, 10)), alpha=0.3)
 
 
 @pytest.mark.slow
@@ -265,3 +265,86 @@ def test_a_pinned_method_keeps_a_fair_coin_at_one_bit(rng):
     coin = rng.permutation(200) < 100
     found = ix.estimate(ix.entropy, coin)
     assert ix.entropy(coin, method=found.method) == found.value == math.log(2)
+
+
+DETERMINED = {
+    "a column": lambda z: z[:, 0],
+    "a sum": lambda z: z.sum(axis=1),
+    "a curve": lambda z: np.sin(2 * z[:, 0]),
+    "a product": lambda z: z[:, 0] * z[:, 1],
+    "with a point mass": lambda z: z[:, 0].clip(0),
+    "in part": lambda z: np.c_[z[:, 0] + z[:, 1], z[::-1, :1] * z[::-1]],
+}
+
+
+@pytest.mark.parametrize("kind", DETERMINED)
+def test_what_the_conditions_determine_has_no_conditional_density(kind, rng):
+    z = rng.normal(size=(600, 3))
+    with pytest.raises(ValueError, match="x is, at least in part, a function of given"):
+        ix.entropy(DETERMINED[kind](z), given=z)
+
+
+def test_exact_dependence_is_told_from_slight_noise(rng):
+    z, noise = rng.normal(size=(2, 1000))
+    subject = rng.integers(50, size=1000)
+    assert ix.entropy(z + 1e-4 * noise, given=z) == approx(NORMAL + math.log(1e-4), abs=0.1)
+    assert ix.entropy(z.round(1), given=z) == approx(math.log(0.1), abs=0.15)
+    with pytest.raises(ValueError, match="minus infinity"):
+        ix.entropy(z[subject], given=ix.labels(subject))
+    with pytest.raises(ValueError, match="determine others"):
+        ix.entropy(np.c_[z, noise, z * noise])
+
+
+@pytest.mark.parametrize(("columns", "share"), [(2, 0.3), (6, 0.5), (6, 0.9)])
+def test_rows_that_are_zero_throughout(columns, share, rng):
+    is_zero = rng.permutation(N) < share * N
+    x, other = rng.normal(size=(N, columns)) * ~is_zero[:, None], rng.normal(size=N)
+    truth = stats.entropy([share, 1 - share]) + (1 - share) * columns * NORMAL
+    found = ix.estimate(ix.entropy, x)
+    assert found.value == approx(truth, abs=0.08)
+    assert found.pointwise.mean() == approx(found.value)
+    assert ix.entropy(x, method=found.method) == found.value
+    assert ix.entropy(np.c_[x, other]) == approx(truth + NORMAL, abs=0.12)
+    collision = share**2 + (1 - share) ** 2 * (4 * math.pi) ** (-columns / 2)
+    assert ix.entropy(x, alpha=2) == approx(-math.log(collision), abs=0.03)
+
+
+@pytest.mark.parametrize(("rows", "columns"), [(12, 4), (15, 10), (40, 20)])
+def test_few_rows_of_many_columns(rows, columns, rng):
+    found = [ix.entropy(x) for x in rng.normal(size=(12, rows, columns)).cumsum(axis=2)]
+    assert np.mean(found) == approx(columns * NORMAL, abs=0.5)
+    with pytest.raises(ValueError, match="10 rows are too few"):
+        ix.entropy(rng.normal(size=(10, 30)))
+
+
+def normal_renyi(alpha):
+    return (math.log(2 * math.pi) + math.log(alpha) / (alpha - 1)) / 2
+
+
+@pytest.mark.parametrize("alpha", [3, 10])
+def test_high_orders_take_more_neighbours(alpha, rng):
+    assert ix.entropy(rng.normal(size=N), alpha=alpha) == approx(normal_renyi(alpha), abs=0.06)
+
+
+@pytest.mark.parametrize("alpha", [0.5, 2])
+def test_renyi_entropy_of_dependent_columns(alpha, rng):
+    flags = (rng.random((N, 1)) < 0.5) ^ (rng.random((N, 40)) < 0.1)
+    truth = math.log(2) + 40 * math.log(0.1**alpha + 0.9**alpha) / (1 - alpha)
+    assert ix.entropy(flags, alpha=alpha) == approx(truth, rel=0.15)
+    wide = rng.integers(2, size=(N, 1))
+    clusters = rng.normal(size=(N, 16)) * (1 + wide) + 30 * wide
+    mixing = math.log(0.5**alpha * (1 + 2 ** (16 * (1 - alpha)))) / (1 - alpha)
+    assert ix.entropy(clusters, alpha=alpha) == approx(16 * normal_renyi(alpha) + mixing, rel=0.05)
+
+
+@pytest.mark.parametrize("alpha", [0.5, 3])
+def test_arimotos_conditional_entropy(alpha, rng):
+    (z, noise), power = rng.normal(size=(2, N)), (1 - alpha) / alpha
+    chance = stats.norm.cdf(z)
+    norms = (chance**alpha + (1 - chance) ** alpha) ** (1 / alpha)
+    for x, truth in [
+        (z + rng.exponential(size=N), math.log(alpha) / (alpha - 1)),
+        (np.exp(z / 2) * noise, normal_renyi(alpha) + power / 8),
+        (z + noise > 0, math.log(norms.mean()) / power),
+    ]:
+        assert ix.entropy(x, given=z, alpha=alpha) == approx(truth, abs=0.1)

@@ -105,7 +105,7 @@ def test_many_flags_against_a_few_of_them(method, columns):
     [
         lambda **kw: ix.mutual_info(x, y, given=u, alpha=2, **kw),
         lambda **kw: ix.mutual_info(x > 0, y, alpha=2, **kw),
-        lambda **kw: ix.entropy(x, alpha=5, **kw),
+        lambda **kw: ix.mutual_info(x, y, alpha=5, **kw),
     ],
 )
 def test_renyi_errors_name_a_method_that_works_and_none_that_was_not_asked_for(call):

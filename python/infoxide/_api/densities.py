@@ -51,7 +51,8 @@ def entropy(
     given : array_like, Series, DataFrame or tensor, optional
         The conditioning variables.
     alpha : float
-        The order of Renyi's entropy; 1 is Shannon's. In many columns it must be from 0.5 to 2.
+        The order of Renyi's entropy; 1 is Shannon's. In many columns it must be at least 0.5. With
+        `given`, the result is Arimoto's conditional entropy.
     method, groups, weights, theiler, base, nan_policy, rng
         As in `mutual_info`.
 

@@ -1,7 +1,10 @@
 """The default estimator of entropy: counts or neighbours where they suffice, or else a model."""
 
+import math
 from contextlib import suppress
 from dataclasses import replace
+
+import numpy as np
 
 from .._estimators import (
     KNN,
@@ -14,6 +17,8 @@ from .._estimators import (
     Gaussian,
     Method,
 )
+from .._estimators.common.moments import Floats
+from .._estimators.common.point_masses import at_joint_mass
 from .._estimators.density import (
     FEWEST_ROWS,
     MODELS,
@@ -23,8 +28,10 @@ from .._estimators.density import (
     can_count,
     is_continuous,
 )
-from .._inputs import Kind, Options, as_categories, take, varying
+from .._estimators.examine import on_rows
+from .._inputs import Column, Kind, Options, as_categories, take, varying
 from .._utils.blas import one_blas_thread
+from .determined import refuse_determined
 from .limits import entropy_by_counts
 from .selection import select, within_limits
 
@@ -41,14 +48,21 @@ def default_entropy(problem: Entropy, options: Options, auto: Method) -> Estimat
     if not varying(problem.x):
         return Estimate(0.0, 0.0, method=Discrete(), limits=(0, 0))
     if problem.given:
+        refuse_determined(problem, options)
+    if found := _by_joint_mass(problem, options, auto):
+        return found
+    if problem.given:
         return within_limits(_conditional(problem, options, auto))
     problem = replace(problem, x=(x := varying(problem.x)))
     if not any(map(is_continuous, x)) and (len(x) == 1 or can_count(as_categories(x))):
         return entropy_by_counts(replace(problem, x=as_categories(x)), options)
     if problem.rows < FEWEST_ROWS:
-        return _by(KNN() if any(map(is_continuous, x)) else Discrete("coverage"), problem, options)
+        return _of_few_rows(problem, options)
     if len(x) > _NARROW or not all(map(is_continuous, x)):
-        return _by_models(problem, options)
+        found = _by_models(problem, options)
+        # With so few rows for each column, a fold cannot learn the covariance.
+        is_short = problem.rows < 3 * len(x) + 15 and problem.structure.is_plain
+        return _at_most_normal(found, problem, options) if is_short else found
     if len(x) == 1 or not 0.5 <= options.alpha <= 2 or _is_steady(problem, options):
         return _by_neighbours(problem, options)
     found = _by_neighbours(problem, replace(options, pointwise=True))
@@ -61,15 +75,90 @@ def _by(method: Method, problem: Entropy, options: Options) -> Estimate:
     return replace(estimator(encoded, options), method=method)
 
 
-def _by_neighbours(problem: Entropy, options: Options) -> Estimate:
+def _by_joint_mass(problem: Entropy, options: Options, auto: Method) -> Estimate | None:
+    """The chain rule: whether a row lies at a point mass of several columns, and then the rest."""
+    if (at_mass := at_joint_mass(problem.x)) is None or (problem.given and options.alpha != 1):
+        return None
+    structure, options, power = (
+        problem.structure,
+        replace(options, pointwise=True),
+        1 - options.alpha,
+    )
+    sides = [np.flatnonzero(at_mass), np.flatnonzero(~at_mass)]
+    shares = np.array([structure.mean(at_mass), structure.mean(~at_mass)])
+    subsets = (on_rows(problem, rows) for rows in sides)
+    try:
+        parts = [
+            default_entropy(replace(e, given=varying(e.given)), options, auto) for e in subsets
+        ]
+    except EstimationError:  # too few rows on one side
+        return None
+    values, errors = np.array([(part.value, part.stderr) for part in parts]).T
+    warnings = tuple(dict.fromkeys(text for part in parts for text in part.warnings))
+    if power:
+        terms = options.alpha * np.log(shares) + power * values
+        total = np.logaddexp(*terms)
+        noise = options.alpha / power * np.sqrt((1 / shares - 1) / problem.rows)
+        error = np.linalg.norm(np.exp(terms - total) * np.hypot(errors, noise))
+        return Estimate(float(total / power), float(error), method=auto, warnings=warnings)
+    which = replace(problem, x=(Column(str(problem), at_mass, Kind.CATEGORICAL),))
+    pointwise = _pointwise(default_entropy(which, options, auto), problem.rows)
+    for rows, part in zip(sides, parts, strict=True):
+        pointwise[rows] += _pointwise(part, len(rows))
+    return Estimate(
+        structure.mean(pointwise),
+        max(structure.standard_error(pointwise), float(np.linalg.norm(shares * errors))),
+        "upper bound" if any(part.kind == "upper bound" for part in parts) else "neither",
+        method=auto,
+        pointwise=pointwise,
+        warnings=warnings,
+    )
+
+
+def _pointwise(found: Estimate, rows: int) -> Floats:
+    each = np.full(rows, np.nan) if found.pointwise is None else found.pointwise
+    return np.where(np.isnan(each), found.value, each)
+
+
+def _of_few_rows(problem: Entropy, options: Options) -> Estimate:
+    """Too few to hold any out. In several columns, only a normal fit is nearly unbiased."""
+    if not (numbers := tuple(filter(is_continuous, problem.x))):
+        return _by(Discrete("coverage"), problem, options)
+    if len(numbers) > 2 and problem.rows < len(numbers) + 3:
+        raise EstimationError(
+            f"{problem.rows} rows are too few for the entropy of the {len(numbers):,} continuous "
+            f"columns of {problem}; add rows, use fewer columns, or use ix.matrix.entropy"
+        )
+    found = _by(_neighbours(options), problem, options)
+    if len(numbers) == len(problem.x):
+        return _at_most_normal(found, problem, options) if len(numbers) > 1 else found
+    alone = _by(KNN(), Entropy(numbers), options)
+    excess = alone.value - _at_most_normal(alone, Entropy(numbers), options).value
+    return replace(found, value=found.value - excess, pointwise=None)
+
+
+def _at_most_normal(
+    found: Estimate, problem: Entropy, options: Options, *, corrected: bool = True
+) -> Estimate:
     """No distribution has more entropy than the normal one with its covariance."""
-    found = _by(KNN(), problem, options)
-    is_smooth = all(column.ranks.levels > 16 for column in problem.x)
-    if is_smooth and options.alpha == 1 and problem.structure.is_plain:
+    if all(map(is_continuous, problem.x)):
         with suppress(EstimationError):  # as for a point mass, to which that does not apply
-            normal = _by(Gaussian(corrected=False), problem, options)
+            normal = _by(Gaussian(corrected=corrected), problem, options)
             if normal.value < found.value:
                 return replace(normal, warnings=found.warnings)
+    return found
+
+
+def _neighbours(options: Options) -> KNN:
+    """Higher orders need more of them, for a finite variance."""
+    return KNN(max(KNN.k, math.ceil(4 * (options.alpha - 1))))
+
+
+def _by_neighbours(problem: Entropy, options: Options) -> Estimate:
+    found = _by(_neighbours(options), problem, options)
+    is_smooth = all(column.ranks.levels > 16 for column in problem.x)
+    if is_smooth and options.alpha == 1 and problem.structure.is_plain:
+        return _at_most_normal(found, problem, options, corrected=False)
     return found
 
 
@@ -111,20 +200,26 @@ def _by_models(problem: Entropy, options: Options) -> Estimate:
     return fits.estimate(replace(method, model=min(scored, key=float).method) if scored else method)
 
 
+def _conditional_at_other_orders(problem: Entropy, options: Options, auto: Method) -> Estimate:
+    """Arimoto's, from a model. What that misses of Shannon's entropy, it misses at any order."""
+    shannon = replace(options, alpha=1)
+    found = _by_models(problem, options)
+    missed = _by(found.method, problem, shannon).value - _conditional(problem, shannon, auto).value
+    if missed <= 0 or not any(map(is_continuous, problem.x)):
+        return found
+    return replace(found, value=found.value - missed, method=auto)
+
+
 def _conditional(problem: Entropy, options: Options, auto: Method) -> Estimate:
     columns = problem.x + problem.given
     if not any(map(is_continuous, columns)) and (
-        options.alpha != 1 or problem.rows < FEWEST_ROWS or can_count(as_categories(columns))
+        problem.rows < FEWEST_ROWS
+        or can_count(as_categories(columns))
+        or (options.alpha != 1 and len(problem.x) == 1)
     ):
         return _by(Discrete(), problem, options)
     if options.alpha != 1:
-        is_plain = len(columns) > _NARROW and all(c.kind is Kind.CONTINUOUS for c in columns)
-        if (
-            is_plain
-            and _by_models(Entropy(columns), replace(options, alpha=1)).method.model == "normal"
-        ):
-            return _by(Gaussian(), problem, options)
-        return Method.conditional_entropy(auto, problem, options)
+        return _conditional_at_other_orders(problem, options, auto)
     candidates, options = [], replace(options, pointwise=True)
     if len(columns) > 2 and problem.rows >= FEWEST_ROWS:
         with suppress(EstimationError):

@@ -3,13 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._inputs import Column, Kind, Options, Variable, rank_together
+from ..._inputs import Column, Kind, Options, Variable, joint_codes, rank_together
 from .moments import Floats
 
 #: A point mass is this many times as common as the two values on either side.
 _PROMINENCE = 10
 #: A grid shows in this many values, each with this many rows.
 _FEWEST_ON_GRID = 5
+#: Point masses that coincide matter if that holds this much information.
+_LEAST_NATS = 0.02
 
 
 def dequantize_point_masses(
@@ -32,6 +34,39 @@ def dequantize_point_masses(
     return tuple(untied), log_widths
 
 
+def at_point_masses(column: Column) -> NDArray[np.bool_]:
+    """Whether each row lies at one."""
+    if column.kind is not Kind.CONTINUOUS or not column.ranks.point_mass():
+        return np.zeros(len(column), bool)
+    level = column.ranks.level_of_rows()
+    return _stand_out(np.bincount(level))[level]
+
+
+def at_joint_mass(columns: Variable) -> NDArray[np.bool_] | None:
+    """The rows at which several columns have a point mass together, far more often than by chance.
+
+    That is the commonest such set of values, as in rows that are zero throughout.
+    """
+    rank_together(columns)
+    marked = [(c, at) for c in columns if (at := at_point_masses(c)).any()]
+    if len(marked) < 2:
+        return None
+    levels = np.array([(c.ranks.level_of_rows() + 1) * at for c, at in marked])
+    patterns = joint_codes([Column("", each, Kind.CATEGORICAL) for each in levels]).codes
+    counts = np.bincount(patterns, np.count_nonzero(levels, axis=0) > 1)
+    if counts.max() < _PROMINENCE:
+        return None
+    pattern = levels[:, (patterns == counts.argmax()).argmax()]
+    agrees = (levels == pattern[:, None])[pattern > 0]
+    rows = agrees.all(axis=0)
+    nats = rows.mean() * (np.log(rows.mean()) - np.log(agrees.mean(axis=1)).sum())
+    return rows if nats > _LEAST_NATS + 2 / np.sqrt(len(rows)) * rows.std() else None
+
+
+def _stand_out(counts: NDArray[np.intp]) -> NDArray[np.bool_]:
+    return counts >= _PROMINENCE * _most_nearby(counts, 2)
+
+
 def _tally(column: Column) -> tuple[Floats, NDArray[np.intp]]:
     """The distinct values in order, and their counts."""
     level, values = column.ranks.level_of_rows(), np.empty(column.ranks.levels)
@@ -46,7 +81,7 @@ def _most_nearby(counts: NDArray[np.intp], reach: int) -> NDArray[np.intp]:
 
 def _dequantized(column: Column, random: "np.random.Generator") -> tuple[Column, Floats]:
     (values, counts), level = _tally(column), column.ranks.level_of_rows()
-    is_mass = counts >= _PROMINENCE * _most_nearby(counts, 2)
+    is_mass = _stand_out(counts)
     rest = np.repeat(values[~is_mass], counts[~is_mass]) / 2  # halves cannot overflow
     half_range = rest[len(rest) * 9 // 10] - rest[len(rest) // 10] if len(rest) else 0
     width = half_range or np.ptp(values / 2) or 1.0

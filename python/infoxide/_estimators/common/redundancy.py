@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ..._inputs import EstimationError, Variable, exact_floats, numeric_of, rank_together
 from ..problems import describe
 
-_FLAT = 3e-7  # float32's round-off
+ROUND_OFF = 3e-7  # that of float32
 _FIRST_LOOK = 64
 _LARGEST = np.finfo(np.float64).max
 
@@ -26,7 +26,7 @@ def _affine(values: NDArray[np.float64]) -> NDArray[np.bool_]:
     rows.clip(-_LARGEST, _LARGEST, out=rows)
     rows /= abs(rows).max(axis=1, keepdims=True)
     residuals = np.linalg.qr(rows, mode="raw")[0].diagonal()
-    affine = residuals**2 <= _FLAT**2 * (rows * rows).sum(axis=0)
+    affine = residuals**2 <= ROUND_OFF**2 * (rows * rows).sum(axis=0)
     affine[1] = False  # the first column has none before it
     return affine[1:]
 
@@ -64,7 +64,13 @@ def refuse_redundant(columns: Variable) -> None:
         raise no_density(columns)
 
 
-def no_density(columns: Variable) -> EstimationError:
+def no_density(columns: Variable, given: Variable = ()) -> EstimationError:
+    if given:
+        return EstimationError(
+            f"{describe(columns)} is, at least in part, a function of {describe(given)}, so its "
+            "conditional differential entropy is minus infinity; drop the columns that determine "
+            "it, or wrap it in ix.labels if its values are categories"
+        )
     return EstimationError(
         f"some columns of {describe(columns)} determine others, so it has no differential "
         "entropy; drop them, or use ix.matrix.entropy"

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.moments import FLAT, Floats, spans, whitener
-from .flow import Flow, UnsuitedError
+from ..common.redundancy import ROUND_OFF
+from .flow import DeterminedError, Flow, UnsuitedError
 
 _KNOTS = np.array([0.03, 0.1, 0.22, 0.36, 0.5, 0.64, 0.78, 0.9, 0.97])
 _MOST_VARIABLES, _MOST_TERMS = 80, 12
@@ -147,6 +148,8 @@ def straighten(flow: Flow) -> Flow:
         column = flow.values[index]
         for_mean = terms.for_mean(column[:rows], allowed)
         residual = column - terms.predict(column[:rows], for_mean, 1.0)
+        if np.median(abs(residual)) < ROUND_OFF * np.median(abs(column - np.median(column))):
+            raise DeterminedError
         log_scale = np.zeros_like(column)
         for_scale = terms.features[terms.choose(_log_sizes(residual[:rows]), allowed)]
         for _ in range(3 if len(for_scale) else 0):

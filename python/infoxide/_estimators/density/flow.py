@@ -18,6 +18,10 @@ class UnsuitedError(Exception):
     """A model does not apply to these rows."""
 
 
+class DeterminedError(Exception):
+    """A model predicts a column exactly, so the rows have no density."""
+
+
 @dataclass(frozen=True)
 class Flow:
     """Rows on their way through a model. Only the first `fitted` of them are fitted."""

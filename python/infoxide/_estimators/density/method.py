@@ -21,12 +21,13 @@ from ..base import Method
 from ..common.copies import repeated_row_warnings
 from ..common.cross_fitting import make_folds
 from ..common.moments import Floats
+from ..common.redundancy import no_density
 from ..estimate import Estimate
 from ..problems import Entropy
 from . import renyi
 from .categories import can_count, counted, network_losses, split_by_size, tree_losses
 from .columns import as_modelled, context_of, is_continuous, with_density
-from .flow import UnsuitedError
+from .flow import DeterminedError, UnsuitedError
 from .models import NAMES, NETWORK, Scorer
 
 FEWEST_ROWS = 20
@@ -59,7 +60,8 @@ class Density(Method):
 
     Notes
     -----
-    At ``alpha`` from 0.5 to 2 it gives Renyi's entropy of the fitted model, which is no bound.
+    At ``alpha`` from 0.5 up it gives Renyi's entropy of the fitted model, which is no bound. Given
+    other columns, that is Arimoto's conditional entropy.
 
     References
     ----------
@@ -92,8 +94,6 @@ class Density(Method):
         return Fits(replace(problem, given=()), options).estimate(self)
 
     def conditional_entropy(self, problem: Entropy, options: Options) -> Estimate:
-        if options.alpha != 1:
-            return super().conditional_entropy(problem, options)
         return Fits(problem, options).estimate(self)
 
 
@@ -105,7 +105,7 @@ class Fits:
 
     def __init__(self, problem: Entropy, options: Options) -> None:
         if options.alpha != 1:
-            renyi.check_order(options.alpha, "entropy")
+            renyi.check_order(options.alpha, "entropy", most=math.inf)
         self._problem, self._alpha, self._structure = problem, options.alpha, problem.structure
         self._options = replace(options, alpha=1, pointwise=True)
         x = as_modelled(varying(problem.x))
@@ -121,7 +121,7 @@ class Fits:
     def trial(self, model: str) -> Estimate | None:
         """The continuous columns' score on the first folds, if the model suits them."""
         try:
-            return self._scored(self._scorer.losses(model, self._trial), model)
+            return self._scored(self._losses(model, self._trial), model)
         except UnsuitedError:
             return None
 
@@ -154,12 +154,12 @@ class Fits:
             limits=(-math.inf if any(map(is_continuous, x)) else 0, math.inf),
             warnings=repeated_row_warnings([x])[0] if self._structure.is_plain else (),
         )
-        if self._alpha == 1:
+        if self._alpha == 1 or len(parts) == 1:
             return found
-        if method.model == "normal" and not self.classes:
-            gap = renyi.normal_gap(len(self.numbers), self._alpha)
-        else:
-            gap = renyi.gap(losses, self._alpha, self._structure)
+        # A network's rows alone show its spread of densities.
+        finest = np.vstack([plain if better is None else better for plain, better in parts][1:])
+        is_normal = method.model == "normal" and not self.classes
+        gap = renyi.gap(finest, self._alpha, self._structure, self._problem.given, normal=is_normal)
         error = math.hypot(found.stderr, gap / 10)  # the tails that decide it are hardly seen
         value = found.value + gap
         if not self.numbers:  # categories have no more entropy than if they were uniform
@@ -185,12 +185,18 @@ class Fits:
 
     def _of_numbers(self, model: str) -> tuple[Floats, Floats | None]:
         try:
-            better = self._scorer.losses(model, self._trial) if model.endswith(NETWORK) else None
-            return self._scorer.losses(model.removesuffix(NETWORK), len(self._folds)), better
+            better = self._losses(model, self._trial) if model.endswith(NETWORK) else None
+            return self._losses(model.removesuffix(NETWORK), len(self._folds)), better
         except UnsuitedError as reason:
             raise EstimationError(
                 f"the density model {model!r} {reason}; choose another for {self._problem}"
             ) from None
+
+    def _losses(self, model: str, folds: int) -> Floats:
+        try:
+            return self._scorer.losses(model, folds)
+        except DeterminedError:
+            raise no_density(self._problem.x, self._problem.given) from None
 
     @cached_property
     def _scorer(self) -> Scorer:
