@@ -158,3 +158,9 @@ def test_bad_options_are_named():
         ix.Detrended("knn")
     with pytest.raises(ValueError, match="conditioning must be"):
         ix.Detrended(conditioning="none")
+
+
+def test_slight_noise_is_not_taken_for_a_monotone_function_of_the_condition():
+    z, shared, own = np.random.default_rng(0).normal(size=(3, 1000))
+    found = ix.mutual_info(z + 1e-4 * shared, 0.8 * shared + 0.6 * own, given=z)
+    assert found == pytest.approx(-np.log(0.6), abs=0.1)

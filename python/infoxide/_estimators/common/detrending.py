@@ -30,6 +30,7 @@ from .diagnostics import is_smooth
 from .encoding import class_features
 from .moments import Floats, spans, standardized
 from .ordering import in_order
+from .redundancy import is_monotone_in
 from .regression import MOST_TARGETS, Regression, regress
 from .regression_terms import Terms, principal_components, unit_variance
 
@@ -87,10 +88,8 @@ def detrend(problem: Dependence, options: Options, *, for_test: bool = False) ->
     A test notices far weaker dependence than an estimate shows, so for one every slope is fitted.
     """
     ordered, [given] = in_order(problem.variables), in_order([problem.given])
-    known = {
-        column.ranks.fingerprint for column in given
-    }  # a monotone function of z adds nothing to z
-    variables = [tuple(c for c in each if c.ranks.fingerprint not in known) for each in ordered]
+    # A monotone function of z adds nothing to z.
+    variables = [tuple(c for c in each if not is_monotone_in(c, given)) for each in ordered]
     if not any(variables):
         return Residuals(
             problem,

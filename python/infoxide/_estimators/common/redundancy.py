@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._inputs import EstimationError, Variable, exact_floats, numeric_of, rank_together
+from ..._inputs import Column, EstimationError, Variable, exact_floats, numeric_of, rank_together
 from ..problems import describe
 
 ROUND_OFF = 3e-7  # that of float32
@@ -31,14 +31,29 @@ def _affine(values: NDArray[np.float64]) -> NDArray[np.bool_]:
     return affine[1:]
 
 
+def is_monotone_in(column: Column, others: Variable) -> bool:
+    """Whether it has exactly the order of one of them, or its reverse."""
+    # A fingerprint samples the order, so slight noise may leave it as it is.
+    for other in others:
+        if other.ranks.fingerprint == column.ranks.fingerprint:
+            own, theirs = column.ranks.level_of_rows(), other.ranks.level_of_rows()
+            if (own == theirs).all() or (own + theirs == column.ranks.levels - 1).all():
+                return True
+    return False
+
+
 def essential(columns: Variable) -> Variable:
     """The columns that are neither affine in those before them nor monotone in one of them."""
     rows = len(columns[0])
     if len(columns) == 1 or rows < 20:
         return columns
     rank_together(columns)
-    orders = (c.ranks.fingerprint if c.ranks.levels == rows else c for c in columns)
-    columns = tuple(dict(zip(orders, columns, strict=True)).values())
+    if len({column.ranks.fingerprint for column in columns}) < len(columns):
+        columns = tuple(
+            column
+            for index, column in enumerate(columns)
+            if column.ranks.levels < rows or not is_monotone_in(column, columns[index + 1 :])
+        )
     if not 1 < len(columns) < rows - 1:
         return columns
     # A few rows clear most data, and all rows confirm a suspicion.
