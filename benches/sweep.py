@@ -15,6 +15,7 @@ from functools import partial
 from typing import NamedTuple
 
 import numpy as np
+import torch
 from sklearn.linear_model import Ridge
 
 import infoxide as ix
@@ -105,6 +106,19 @@ def losses(x, y):
     return errors * np.where(trained[..., None] == [0, 1], 0.5, 1), trained
 
 
+def many_columns(x, y):
+    """100 rows, of as many columns as x has rows."""
+    return np.random.default_rng(2).choice(x[:, 0], (100, len(x))), y[:100, 0].copy()
+
+
+def with_gradient(measure):
+    def run(x, y):
+        x = torch.tensor(np.asarray(x, float), requires_grad=True)
+        measure(x, torch.tensor(np.asarray(y, float))).backward()
+
+    return run
+
+
 def fit(learner, **options):
     return lambda *data: learner(**options).fit(*data)
 
@@ -130,6 +144,9 @@ CALLS = {
     **with_row_options("entropy", ix.entropy, one_column),
     **with_row_options("divergence", ix.divergence, scalars),
     **with_row_options("mutual_info_scores", ix.mutual_info_scores, features),
+    "mutual_info_scores, many columns": Call(ix.mutual_info_scores, many_columns, 1000),
+    "mutual_info, knn, many columns": Call(knn_mutual_info, many_columns, 1000),
+    "kernel.hsic, many columns": Call(ix.kernel.hsic, many_columns, 1000),
     "jensen_shannon": Call(ix.jensen_shannon, scalars),
     "drift_scores": Call(ix.drift_scores, both),
     "drift_scores, pvalue": Call(partial(ix.drift_scores, pvalue=True, **FEW), three_columns),
@@ -171,6 +188,14 @@ CALLS = {
     "kernel.select_bandwidth, neighbors": Call(
         partial(ix.kernel.select_bandwidth, rule="neighbors"), only_x
     ),
+    "kernel.cka, gradient": Call(with_gradient(ix.kernel.cka), both, 500),
+    "kernel.squared_loss_mutual_info, gradient": Call(
+        with_gradient(ix.kernel.squared_loss_mutual_info), both, 500
+    ),
+    "matrix.conditional_divergence, gradient": Call(
+        with_gradient(lambda x, y: ix.matrix.conditional_divergence(x, y, y, x)), three_columns
+    ),
+    "wasserstein, gradient": Call(with_gradient(ix.wasserstein), both, 300),
     "matrix.entropy, linear": Call(partial(ix.matrix.entropy, kernel="linear"), only_x),
     "matrix.task_divergences": Call(
         lambda x, y: ix.matrix.task_divergences([(x[k::4], y[k::4]) for k in range(4)]),

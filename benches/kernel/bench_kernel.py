@@ -115,13 +115,23 @@ def bench_squared_loss(race, shape):
     )
 
 
-@pytest.mark.parametrize("shape", [(1000, 3), (1000, 40)])
-def bench_wasserstein(race, shape):
-    x, y = np.random.default_rng(0).laplace(size=(2, *shape))
+@pytest.mark.parametrize(
+    ("n", "m", "dims", "shift"),
+    [
+        (1000, 1000, 3, 0),
+        (1000, 1000, 40, 0),
+        (1000, 901, 2, 2),
+        (3000, 3000, 3, 0),
+        (5000, 100, 3, 0),
+    ],
+)
+def bench_wasserstein(race, n, m, dims, shift):
+    x, y = np.split(np.random.default_rng(0).laplace(size=(n + m, dims)), [n])
+    y += shift
     race(
-        "Wasserstein, {:,} x {}".format(*shape),
+        f"Wasserstein, {n:,} and {m:,} x {dims}, shifted by {shift}",
         lambda: ix.wasserstein(x, y),
         {"POT": lambda: ot.emd2([], [], ot.dist(x, y, "euclidean"), numItermax=10**8)},
-        target=1,
+        target=2,
         atol=1e-6,
     )

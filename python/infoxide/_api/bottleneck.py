@@ -128,15 +128,21 @@ def _iterate(
     joint: Floats, beta: float, shares: Floats, decoder: Floats, *, tol: float, max_iter: int
 ) -> tuple[BottleneckSolution, bool]:
     """From p(t) and p(y | t): the solution in nats, and whether it converged."""
-    from scipy.special import entr, softmax
+    from scipy.special import entr
 
     conditional, inputs = _rows_to_one(joint), joint.sum(1)
     label_entropy, best = float(entr(joint.sum(0)).sum()), -np.inf
     for _ in range(max_iter):
-        fit = conditional @ np.log(decoder.clip(_TINY)).T
-        encoder = softmax(np.log(shares.clip(_TINY)) + (fit - fit.max(1)[:, None]) / beta, axis=1)
+        logits = conditional @ np.log(decoder.clip(_TINY)).T
+        logits -= logits.max(1)[:, None]
+        logits /= beta
+        logits += np.log(shares.clip(_TINY))
+        logits -= logits.max(1)[:, None]
+        encoder = np.exp(logits)
+        encoder /= (totals := encoder.sum(1))[:, None]
         shares, decoder = inputs @ encoder, _rows_to_one(encoder.T @ joint)
-        input_info = float(entr(shares).sum() - inputs @ entr(encoder).sum(1))
+        row_entropies = np.log(totals) - np.einsum("ij,ij->i", encoder, logits)
+        input_info = float(entr(shares).sum() - inputs @ row_entropies)
         label_info = float(label_entropy - shares @ entr(decoder).sum(1))
         previous, best = best, label_info - beta * input_info
         if settled := best - previous <= tol:

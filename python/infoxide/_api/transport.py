@@ -12,7 +12,7 @@ from .._inputs import check_flag, check_range
 from .._utils.memory import require_bytes
 
 _MAX_PAIRS = 100_000_000
-_BYTES_PER_PAIR = 18  # the distances, their powers, and those of a subsample
+_BYTES_PER_PAIR = 20  # the distances, their powers, and those of a subsample
 _BYTES_PER_ROW = 200
 
 

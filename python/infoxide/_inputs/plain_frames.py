@@ -51,16 +51,17 @@ def _of_pandas(data: Any, is_frame: bool) -> NDArray[Any] | None:
     # `dtypes` builds a Series, which takes as long as a small estimate.
     blocks = getattr(getattr(data, "_mgr", None), "blocks", None) if is_frame else [data]
     dtypes = {block.dtype for block in blocks} if blocks else set(data.dtypes)
-    if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype):
+    if len(dtypes) > 1:
+        return None
+    if isinstance(dtype := dtypes.pop(), np.dtype):
         return data.values
-    if is_frame or not isinstance(data.array, _nullable_arrays()) or data.array.isna().any():
+    arrays = sys.modules["pandas"].arrays  # the nullable dtypes
+    if dtype.construct_array_type() is arrays.FloatingArray and len(data) <= SHORT:
+        return data.to_numpy(dtype.numpy_dtype, na_value=np.nan)
+    nullable = arrays.FloatingArray, arrays.IntegerArray, arrays.BooleanArray
+    if is_frame or not isinstance(data.array, nullable) or data.array.isna().any():
         return None
     return data.array.to_numpy(dtype.numpy_dtype)
-
-
-def _nullable_arrays() -> tuple[type, ...]:
-    arrays = sys.modules["pandas"].arrays
-    return arrays.FloatingArray, arrays.IntegerArray, arrays.BooleanArray
 
 
 def _of_polars(data: Any, is_frame: bool) -> NDArray[Any] | None:

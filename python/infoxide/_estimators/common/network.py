@@ -99,7 +99,8 @@ def _silu(values: Matrix) -> tuple[Matrix, Matrix]:
 
 
 def _forward(layers: Sequence[Matrix], inputs: Matrix) -> tuple[Matrix, Sequence[Matrix]]:
-    first, first_derivatives = _silu(inputs @ layers[0] + layers[4])
+    # With one input or one output, `dot` is ten times as fast as `@`.
+    first, first_derivatives = _silu(inputs.dot(layers[0]) + layers[4])
     second, second_derivatives = _silu(first @ layers[1] + layers[5])
     second += first
     outputs = second @ layers[2] + inputs[:, : len(layers[3])] @ layers[3] + layers[6]
@@ -111,7 +112,7 @@ def _backward(
 ) -> None:
     inputs, first, first_derivatives, second, second_derivatives = trace
     direct = inputs[:, : len(into[3])]
-    by_sum = upstream @ layers[2].T
+    by_sum = upstream.dot(layers[2].T)
     by_second = by_sum * second_derivatives
     by_first = (by_sum + by_second @ layers[1].T) * first_derivatives
     pairs = (inputs, by_first), (first, by_second), (second, upstream), (direct, upstream)

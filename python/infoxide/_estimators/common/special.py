@@ -22,3 +22,9 @@ def digamma(values: Any) -> NDArray[np.float64]:
 def digamma_gap(n: int, k: int) -> float:
     """ψ(n) - ψ(k)."""
     return float(np.subtract(*digamma([n, k])))
+
+
+def digamma_of_counts(counts: NDArray[Any]) -> NDArray[np.float64]:
+    """From a table, since most counts are alike."""
+    least = counts.min()
+    return digamma(np.arange(least, counts.max() + 1))[counts - least]

@@ -20,7 +20,7 @@ from ..common.copies import repeated_row_warnings
 from ..common.dequantize import dequantized_axes
 from ..common.point_masses import dequantize_point_masses
 from ..common.redundancy import refuse_redundant
-from ..common.special import digamma, digamma_gap
+from ..common.special import digamma_gap, digamma_of_counts
 from ..common.two_samples import comparable
 from ..estimate import Estimate
 from ..problems import Entropy
@@ -68,7 +68,7 @@ def entropy(problem: Entropy, k: int, marginals: str, options: Options) -> Estim
     if sampling is None:
         losses += digamma_gap(n, k)
     else:
-        losses += digamma(found.usable + 1) - digamma(found.usable.clip(1, k))
+        losses += digamma_of_counts(found.usable + 1) - digamma_of_counts(found.usable.clip(1, k))
         losses -= 0 if found.log_weights is None else found.log_weights
     warnings = repeated_row_warnings([problem.x])[0] if structure.is_plain else ()
     value = float(losses.mean()) - sum(axis.mean_log_slope for axis in axes)

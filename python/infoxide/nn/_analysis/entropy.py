@@ -19,7 +19,7 @@ from .activations import Layers, described
 from .pooling import Pooling, PoolingRule
 from .stream import Loader, Rows, batches, check_finite, recorder
 
-_AT_ONCE = 16  # prompts whose products are held together
+_AT_ONCE = 32  # prompts whose products are held together
 _LEAST_TRACE = 1e-20  # below this, float32 products may have underflowed
 
 
@@ -137,6 +137,7 @@ def _prompt_entropies(
         raise
 
 
+@np.errstate(all="ignore")
 def _eigenvalues(tokens: Array, mask: Array | None) -> Array | None:
     """Each prompt's, up to a factor, from products in the layer's own precision.
 
@@ -147,9 +148,8 @@ def _eigenvalues(tokens: Array, mask: Array | None) -> Array | None:
         matrices = []
         for k, rows in enumerate(tokens[start : start + _AT_ONCE], start):
             rows = rows if mask is None else rows[mask[k]]
-            with np.errstate(all="ignore"):
-                products = rows @ rows.T if len(rows) <= rows.shape[1] else rows.T @ rows
-                trace = float(products.trace())
+            products = rows @ rows.T if len(rows) <= rows.shape[1] else rows.T @ rows
+            trace = float(products.trace())
             if not _LEAST_TRACE < trace < math.inf:
                 return None
             matrices.append(np.multiply(products, len(products) / trace, dtype=np.float64))

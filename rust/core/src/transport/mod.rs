@@ -19,7 +19,7 @@ use tree::Tree;
 const LISTED: usize = 8;
 /// The sources in one task.
 const BAND: usize = 128;
-/// The subsample takes one row in this many, if both samples have `SUBSAMPLED_FROM` rows.
+/// The subsample takes one row in this many, if there are `SUBSAMPLED_FROM` sources.
 const STRIDE: usize = 3;
 const SUBSAMPLED_FROM: usize = 48;
 
@@ -38,7 +38,7 @@ struct Arc {
 /// The source, target and mass of each move of a cheapest plan, for n rows of `m` costs from 0 to 1.
 /// A source has the mass m, and a target n. It is quickest with more sources than targets.
 pub fn plan(job: &Job, costs: &[f64], m: usize) -> Result<Vec<[u64; 3]>> {
-    let _room = reserve(2 * costs.len() + 200 * (costs.len() / m + m))?;
+    let _room = reserve(4 * costs.len() + 200 * (costs.len() / m + m))?;
     Ok(solve(job, costs, m)?.moves().collect())
 }
 
@@ -79,17 +79,19 @@ fn solve(job: &Job, costs: &[f64], m: usize) -> Result<Tree> {
 /// than the way through the root.
 fn first_potentials(job: &Job, costs: &[f64], m: usize) -> Result<Vec<i64>> {
     let rows = || costs.chunks(m);
-    let mut coarse = vec![0; m.div_ceil(STRIDE)];
-    if rows().len().min(m) >= SUBSAMPLED_FROM {
+    // A few targets all stay in the subsample, which then nearly settles their potentials.
+    let stride = if rows().len() >= STRIDE * m { 1 } else { STRIDE };
+    let mut coarse = vec![0; m.div_ceil(stride)];
+    if rows().len() >= SUBSAMPLED_FROM {
         let few: Vec<_> =
-            rows().step_by(STRIDE).flat_map(|row| row.iter().step_by(STRIDE)).copied().collect();
+            rows().step_by(STRIDE).flat_map(|row| row.iter().step_by(stride)).copied().collect();
         let found = solve(job, &few, coarse.len())?.potentials;
         let targets = &found[few.len() / coarse.len()..];
         coarse.iter_mut().zip(targets).for_each(|(slot, found)| *slot = found - targets[0]);
     }
     let (mut sources, mut targets) = (Vec::new(), vec![i64::MIN; m]);
     for row in rows() {
-        let known = row.iter().step_by(STRIDE).zip(&coarse);
+        let known = row.iter().step_by(stride).zip(&coarse);
         let source = known.fold(i64::MAX, |least, (&cost, target)| least.min(fixed(cost) + target));
         for (target, &cost) in targets.iter_mut().zip(row) {
             *target = (source - fixed(cost)).max(*target);
