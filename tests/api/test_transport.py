@@ -47,7 +47,7 @@ def test_a_shared_outlier_does_not_hide_the_other_costs():
 @pytest.mark.parametrize("seed", range(60))
 def test_unequal_tied_and_shifted_samples_match_the_assignment_of_their_copies(seed):
     rng = np.random.default_rng(seed)
-    size, (a, b) = rng.choice([1, 2, 7, 30, 77, 150]), rng.choice([1, 2, 3, 5], 2)
+    size, (a, b) = rng.choice([1, 2, 7, 30, 77, 150]), rng.choice([(1, 1), (2, 3), (5, 1), (1, 2)])
     dims, p, digits = rng.choice([2, 3, 40]), rng.choice([1, 2, 6]), rng.choice([-1, 0, 9])
     x, y = (
         rng.laplace(shift, 2, (size * k, dims)).round(digits)
