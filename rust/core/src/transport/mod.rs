@@ -10,6 +10,7 @@ mod tree;
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
+use crate::marginals::scramble;
 use crate::memory::reserve;
 use crate::{Job, Result, simd};
 pub use distances::distances;
@@ -22,6 +23,8 @@ const BAND: usize = 128;
 /// The subsample takes one row in this many, if there are `SUBSAMPLED_FROM` sources.
 const STRIDE: usize = 3;
 const SUBSAMPLED_FROM: usize = 48;
+/// A cycle that gains no more than this gains only the rounding of its costs, as along a line.
+const ROUNDING: i64 = 32;
 
 /// A cost from 0 to 1 in units of 2⁻⁴⁷, in which a path of 60,000 arcs cannot overflow.
 #[inline(always)]
@@ -58,7 +61,7 @@ fn solve(job: &Job, costs: &[f64], m: usize) -> Result<Tree> {
             let priced = arcs.iter().map(|arc| (arc.cost - at(arc.source) + at(arc.target), arc));
             let (reduced, arc) = priced.min_by_key(|(reduced, _)| *reduced).expect("an arc");
             since_pivot += 1;
-            if reduced < 0 {
+            if reduced < -ROUNDING {
                 tree.pivot(arc.source as usize, arc.target as usize, reduced);
                 (pivots, since_pivot) = (pivots + 1, 0);
                 if pivots % 256 == 0 {
@@ -78,21 +81,21 @@ fn solve(job: &Job, costs: &[f64], m: usize) -> Result<Tree> {
 /// Potentials near the optimal ones, but with the targets' so low that every real arc is cheaper
 /// than the way through the root.
 fn first_potentials(job: &Job, costs: &[f64], m: usize) -> Result<Vec<i64>> {
-    let rows = || costs.chunks(m);
+    let n = costs.len() / m;
     // A few targets all stay in the subsample, which then nearly settles their potentials.
-    let stride = if rows().len() >= STRIDE * m { 1 } else { STRIDE };
-    let mut coarse = vec![0; m.div_ceil(stride)];
-    if rows().len() >= SUBSAMPLED_FROM {
-        let few: Vec<_> =
-            rows().step_by(STRIDE).flat_map(|row| row.iter().step_by(stride)).copied().collect();
-        let found = solve(job, &few, coarse.len())?.potentials;
-        let targets = &found[few.len() / coarse.len()..];
+    let kept = one_in(if n >= STRIDE * m { 1 } else { STRIDE }, m);
+    let mut coarse = vec![0; kept.len()];
+    if n >= SUBSAMPLED_FROM {
+        let rows = one_in(STRIDE, n);
+        let few = rows.iter().flat_map(|i| kept.iter().map(move |j| costs[i * m + j]));
+        let found = solve(job, &Vec::from_iter(few), kept.len())?.potentials;
+        let targets = &found[rows.len()..];
         coarse.iter_mut().zip(targets).for_each(|(slot, found)| *slot = found - targets[0]);
     }
     let (mut sources, mut targets) = (Vec::new(), vec![i64::MIN; m]);
-    for row in rows() {
-        let known = row.iter().step_by(stride).zip(&coarse);
-        let source = known.fold(i64::MAX, |least, (&cost, target)| least.min(fixed(cost) + target));
+    for row in costs.chunks(m) {
+        let known = kept.iter().zip(&coarse);
+        let source = known.fold(i64::MAX, |least, (&j, target)| least.min(fixed(row[j]) + target));
         for (target, &cost) in targets.iter_mut().zip(row) {
             *target = (source - fixed(cost)).max(*target);
         }
@@ -100,6 +103,12 @@ fn first_potentials(job: &Job, costs: &[f64], m: usize) -> Result<Vec<i64>> {
     }
     sources.extend(targets.iter().map(|target| target - 4 * fixed(1.0)));
     Ok(sources)
+}
+
+/// One of each `stride` indices below `len`. A plain stride would see one phase of periodic data.
+fn one_in(stride: usize, len: usize) -> Vec<usize> {
+    let pick = |start: usize| start + scramble(start as u64) as usize % stride.min(len - start);
+    (0..len).step_by(stride).map(pick).collect()
 }
 
 /// The arcs to list for the sources from `first` on, of `n` in all.
