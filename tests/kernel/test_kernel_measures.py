@@ -114,6 +114,17 @@ def test_squared_loss_mutual_info_of_gaussians(rho, tolerance):
     assert value == pytest.approx(rho**2 / (1 - rho**2) / 2, abs=tolerance)
 
 
+@pytest.mark.parametrize("rows", [31, 32, 257, 1300, 17_000])
+def test_squared_loss_mutual_info_in_strips_matches_whole_blocks(rows):
+    x, noise = np.random.default_rng(rows).normal(size=(2, rows, 2))
+    data = x, {"amount": x[:, 0] + noise[:, 0], "sign": noise[:, 1] > 0}
+    native, whole = (
+        kernel.squared_loss_mutual_info(*data, bandwidth=1.0, ridge=1e-3, backend=backend)
+        for backend in ("native", "torch")
+    )
+    assert native == pytest.approx(float(whole), abs=1e-9)
+
+
 def test_squared_loss_mutual_info_of_an_uneven_table():
     x, y = np.repeat([[False, False, True, True], [False, True, False, True]], [50, 50, 50, 350], 1)
     assert kernel.squared_loss_mutual_info(x, y) == pytest.approx(0.140625 / 2, abs=0.005)

@@ -136,6 +136,7 @@ def _relative_distances(x: Array, y: Array) -> Array:
     """All distances, as shares of the longest."""
     _, exponent = np.frexp(max(abs(x).max(), abs(y).max()))
     lengths = np.empty((len(x), len(y)))
-    _native.distances(*(np.ldexp(each, -exponent, dtype=float) for each in (x, y)), lengths)
+    x, y = (np.ldexp(each, -exponent, dtype=float) for each in (x, y))
+    _native.distances(x, y, lengths)
     lengths /= lengths.max() or 1
     return lengths
