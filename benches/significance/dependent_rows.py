@@ -53,6 +53,17 @@ def errors(rng):
     for d in (1, 3):
         walks = rng.normal(size=(2, 1_000, d)).cumsum(axis=1)
         found[f"random walks, {d} + {d} columns: independent"] = estimate(*walks)
+    totals = rng.poisson(3, (2, 2_000)).cumsum(axis=1)
+    found["running totals: independent"] = estimate(*totals)
+    noisy = rng.normal(size=(2, 1_000)).cumsum(axis=1) + 6 * rng.normal(size=(2, 1_000))
+    found["random walks under heavy noise: independent"] = estimate(*noisy)
+    few = np.arange(20).repeat(30)
+    trait, effect = rng.normal(size=(2, 20))[:, few]
+    found["a trait of 20 subjects, not stated: independent"] = estimate(
+        trait, effect + rng.normal(size=600)
+    )
+    sites = 5 * rng.normal(size=(2, 4))[:, few % 4] + rng.normal(size=(2, 600))
+    found["4 groups with strong effects: independent"] = estimate(*sites, groups=few % 4)
     rows = np.r_[np.arange(3_000), rng.integers(60, size=2_880)]
     found["an oversampled class: independent"] = estimate(rng.normal(size=3_000)[rows], rows < 60)
     return found

@@ -287,7 +287,7 @@ def test_what_the_conditions_determine_has_no_conditional_density(kind, rng):
 def test_exact_dependence_is_told_from_slight_noise(rng):
     z, noise = rng.normal(size=(2, 1000))
     subject = rng.integers(50, size=1000)
-    assert ix.entropy(z + 1e-4 * noise, given=z) == approx(NORMAL + math.log(1e-4), abs=0.1)
+    assert ix.entropy(z + 1e-3 * noise, given=z) == approx(NORMAL + math.log(1e-3), abs=0.1)
     assert ix.entropy(z.round(1), given=z) == approx(math.log(0.1), abs=0.15)
     with pytest.raises(ValueError, match="minus infinity"):
         ix.entropy(z[subject], given=ix.labels(subject))

@@ -1,6 +1,7 @@
 """The default on series, sorted tables, random walks and copied rows."""
 
 import math
+import warnings
 
 import numpy as np
 import pytest
@@ -220,3 +221,60 @@ def test_large_groups_that_are_alike_hide_no_dependence(random, groups):
     assert ix.mutual_info(x, x + noise / 4, groups=groups) == pytest.approx(
         math.log(17) / 2, abs=0.15
     )
+
+
+TOTALS = {
+    "counts": lambda random: random.poisson(3, 2_000).cumsum(),
+    "rare events": lambda random: random.poisson(0.1, 2_000).cumsum(),
+    "a stock that runs down": lambda random: -random.lognormal(size=2_000).cumsum(),
+    "a walk": lambda random: random.normal(size=2_000).cumsum(),
+}
+
+
+@pytest.mark.parametrize("kind", TOTALS)
+def test_running_totals_are_no_sorted_rows(random, kind):
+    x, y = TOTALS["counts"](random), TOTALS[kind](random)
+    with pytest.raises(ValueError, match="running total"):
+        ix.mutual_info(x, y)
+    with pytest.warns(ix.EstimateWarning, match="reporting 0"):
+        assert ix.mutual_info_scores(x[:, None], y)[0] == 0
+    assert ix.mutual_info(np.diff(x), np.diff(y)) < 0.04
+    assert ix.independence_test(x, y, n_resamples=99).pvalue > 0.01
+
+
+@pytest.mark.parametrize("noise", [1e-3, 0.01, 0.3])
+@pytest.mark.parametrize("curve", [np.exp, np.square, np.floor, lambda x: np.sin(30 * x)])
+def test_a_table_sorted_by_x_keeps_its_dependence(random, curve, noise):
+    drawn = np.sort(random.normal(size=1_000))
+    for x in (drawn, drawn.round(2)):
+        y = curve(x) + noise * random.normal(size=1_000)
+        with warnings.catch_warnings(action="ignore"):
+            assert ix.mutual_info(x, y) == ix.mutual_info(x, y, theiler=0)
+
+
+def test_walks_under_heavy_noise_are_no_smooth_trends(random):
+    pairs = random.normal(size=(15, 2, 1_000)).cumsum(axis=-1)
+    pairs += 6 * random.normal(size=pairs.shape)
+    assert sum(is_about_zero_or_refused(x, y) for x, y in pairs) >= 14
+
+
+@pytest.mark.parametrize("subjects", [20, 40])
+def test_the_runs_of_a_trait_are_subjects(random, subjects):
+    subject = np.arange(subjects).repeat(30)
+    traits, effects = random.normal(size=(2, 6, subjects))[..., subject]
+    measured = effects + random.normal(size=effects.shape)
+    found = [ix.mutual_info(*pair) for pair in zip(traits, measured, strict=True)]
+    assert np.mean(found) < 0.04
+    assert found[0] == ix.mutual_info(traits[0], measured[0], groups=subject)
+    assert ix.mutual_info_scores(traits.T, measured[0])[0] == found[0]
+    assert ix.mutual_info(traits[0], 2 * traits[0] + measured[0]) > 0.25
+
+
+@pytest.mark.parametrize("count", [3, 5])
+def test_a_few_groups_do_not_line_up_by_chance(random, count):
+    groups = np.arange(500) % count
+    pairs = 5 * random.normal(size=(12, 2, count))[..., groups] + random.normal(size=(12, 2, 500))
+    with warnings.catch_warnings(action="ignore"):
+        assert np.mean([ix.mutual_info(x, y, groups=groups) for x, y in pairs]) < 0.03
+        dependent = [ix.mutual_info(x, 0.8 * x + 0.6 * y, groups=groups) for x, y in pairs]
+    assert np.mean(dependent) == pytest.approx(TRUE_NATS, abs=0.25)

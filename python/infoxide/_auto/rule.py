@@ -10,7 +10,7 @@ from .._estimators.base import QUANTITIES
 from .._estimators.batch import estimate_all
 from .._estimators.common.blocks import Floats
 from .._estimators.problems import Divergence, Entropy
-from .._inputs import Options, Variable
+from .._inputs import Options, Variable, categorical_of, singleton_share
 from .classical import at_other_orders
 from .conditional import conditional_dependence
 from .divergence import default_divergence, default_jensen_shannon
@@ -38,7 +38,11 @@ class Auto(Method):
 
     def encodings(self, problem: Dependence) -> list[Dependence]:
         """With no conditioning, each candidate encodes integer-valued columns in its own way."""
-        return super().encodings(problem) if problem.given else [problem]
+        if not problem.given:
+            return [problem]
+        # As categories, numbers that seldom repeat would be judged by a few coincidences.
+        numbers, *others = super().encodings(problem)
+        return [numbers, *(each for each in others if _classes_repeat(each))]
 
     def dependence(
         self, problem: Dependence, options: Options, near: Estimate | None = None
@@ -83,3 +87,8 @@ class Auto(Method):
 
     def divergence(self, problem: Divergence, options: Options) -> Estimate:
         return default_divergence(problem, options)
+
+
+def _classes_repeat(problem: Dependence) -> bool:
+    columns = (column for each in problem.variables for column in categorical_of(each))
+    return all(singleton_share((column,)) < 0.5 for column in columns)

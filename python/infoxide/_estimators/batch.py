@@ -134,7 +134,7 @@ def _on_rows(method: Method, problems: Sequence[Dependence], options: Options) -
     estimates = estimate_all(method, [each.problem for each in examined], options)
     doubt = Estimate(0.0, warnings=(f"reporting 0 where {long_memory_message('both columns')}",))
     return [
-        doubt if is_spurious(found, estimate, options) else restore(found, estimate)
+        doubt if is_spurious(found, estimate, options) else restore(found, estimate, options)
         for found, estimate in zip(examined, estimates, strict=True)
     ]
 

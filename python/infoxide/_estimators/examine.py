@@ -1,6 +1,7 @@
 """How the default and the tests find out what the caller has not said about the rows.
 
-Exact copies become weights, and memory becomes a Theiler window. Named methods skip this.
+Exact copies become weights, memory becomes a Theiler window, and the runs of a trait become
+groups. Named methods skip this.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -13,14 +14,21 @@ from numpy.typing import NDArray
 from .._inputs import (
     INDEPENDENT,
     NO_MEMORY,
+    Column,
     EstimationError,
     Kind,
     Memory,
     Options,
     RowStructure,
     Variable,
+    categorical_of,
     has_order,
+    hidden_subjects,
+    is_running_total,
+    memories_beside_totals,
     memory_of,
+    memory_within_runs,
+    runs_of_trait,
     singleton_share,
     sort_keys,
     take,
@@ -30,7 +38,7 @@ from .base import Method
 from .common.copies import COPIES_REMEDY, distinct_rows, has_copies, has_copies_alone
 from .estimate import Estimate
 from .problems import Dependence, Divergence, Entropy
-from .spurious import stands_clear
+from .spurious import stands_clear, unless_chance_of_groups
 
 Problem = TypeVar("Problem", Dependence, Entropy, Divergence)
 Rows = NDArray[np.intp]
@@ -67,7 +75,7 @@ def estimate_on_rows(
     found = examine(problem)
     if options.alpha != 1 and not found.problem.structure.is_plain:
         return _on_subsamples(solve, found.problem, options)
-    estimate = restore(found, solve(found.problem, options))
+    estimate = restore(found, solve(found.problem, options), options)
     if is_spurious(found, estimate, options):
         raise EstimationError(long_memory_message(str(problem)))
     return estimate
@@ -79,6 +87,8 @@ def examine(problem: Problem) -> Examined[Problem]:
         return Examined(problem)
     problem, merged = _without_copies(problem)
     structure, memory = problem.structure, NO_MEMORY
+    if not structure.knows_memory and (subjects := _subjects(problem)) is not None:
+        structure = replace(structure, groups=subjects, knows_memory=True)
     if not structure.knows_memory:
         memory = _memory(problem)
     if memory.window:
@@ -88,8 +98,10 @@ def examine(problem: Problem) -> Examined[Problem]:
     return Examined(problem, merged, memory.is_long and _trials(structure) < _MANY_TRIALS, memory)
 
 
-def restore(found: Examined[Any], estimate: Estimate) -> Estimate:
-    """The estimate with a pointwise value for each original row, and no warning of copies."""
+def restore(found: Examined[Any], estimate: Estimate, options: Options) -> Estimate:
+    """The estimate to report: with a value for each original row, and no warning of copies."""
+    if found.problem.structure.groups is not None and isinstance(found.problem, Dependence):
+        estimate = unless_chance_of_groups(found.problem, estimate, options)
     if found.merged is not None and estimate.pointwise is not None:
         rows = found.merged[found.merged < len(estimate.pointwise)]  # a divergence has only x's
         estimate = replace(estimate, pointwise=estimate.pointwise[rows])
@@ -162,6 +174,15 @@ def _trials(structure: RowStructure) -> int:
     return 1 if structure.groups is None else int(np.count_nonzero(np.bincount(structure.groups)))
 
 
+def _subjects(problem: Dependence | Entropy | Divergence) -> NDArray[np.uint32] | None:
+    if not isinstance(problem, Dependence) or problem.structure.times is not None:
+        return None
+    variables = problem.variables
+    if (len(variables) == 2 and not has_order(variables[0])) or categorical_of(problem.given):
+        return None
+    return hidden_subjects(variables)
+
+
 def _memory(problem: Dependence | Entropy | Divergence) -> Memory:
     in_trials = problem.structure.groups is not None
     if isinstance(problem, Dependence):
@@ -183,6 +204,9 @@ def shared_memory(
     """
     if len(variables) == 2 and not has_order(variables[0]):
         return NO_MEMORY
+    if memories := memories_beside_totals(variables, given):
+        window = _second_largest(memory.window for memory in memories)
+        return Memory(window, sum(memory.is_long for memory in memories) > 1, span=window)
     memories = [memory_of(each, given, in_trials=in_trials) for each in variables]
     ordered = [each for each, memory in zip(variables, memories, strict=True) if any(memory)]
     if len(ordered) < 2:
@@ -191,10 +215,9 @@ def shared_memory(
     # Classes that come in runs may explain the order of the other variables.
     has_windows = any(memory.window for memory in memories) and not in_trials
     if has_windows and (runs := sort_keys([column for each in ordered for column in each])):
-        remaining = [memory_of(each, given + runs) for each in ordered]
         memories = [
-            rest._replace(is_sorted=True) if memory.window else memory
-            for memory, rest in zip(memories, remaining, strict=True)
+            memory_within_runs(each, given + runs) if memory.window else memory
+            for each, memory in zip(ordered, memories, strict=True)
         ]
     long = sum(memory.is_long for memory in memories)
     if long == 1 and any(memory.is_sorted and not memory.window for memory in memories):
@@ -235,7 +258,9 @@ def needs_a_look(
     def judge(columns: Variable, may_matter: bool = True) -> list[NDArray[np.bool_]]:
         in_trials, seeks = structure.groups is not None, may_matter and not structure.knows_memory
         memories = [memory_of((c,), in_trials=in_trials) if seeks else NO_MEMORY for c in columns]
-        ordered, remembers = [any(m) for m in memories], [m.window > 0 for m in memories]
+        suspects = [seeks and has_order((c,)) and _may_be_total_or_trait(c) for c in columns]
+        ordered = np.logical_or(suspects, [any(m) for m in memories])
+        remembers = np.logical_or(suspects, [m.window > 0 for m in memories])
         copied = [has_copies_alone(column) for column in columns]
         return [np.array(each, bool) for each in (ordered, remembers, copied)]
 
@@ -247,6 +272,10 @@ def needs_a_look(
     return found | np.logical_or.outer(down[2], across[2])
 
 
+def _may_be_total_or_trait(column: Column) -> bool:
+    return is_running_total(column) or runs_of_trait(column) is not None
+
+
 def is_spurious(found: Examined[Any], estimate: Estimate, options: Options) -> bool:
     """Whether series with long memory share no more than unrelated ones could."""
     matters = found.is_long and estimate.value > _HARMLESS
@@ -255,9 +284,10 @@ def is_spurious(found: Examined[Any], estimate: Estimate, options: Options) -> b
 
 def long_memory_message(subject: str) -> str:
     return (
-        f"the memory of {subject} is about as long as the sample, as in a random walk, and shifted "
-        "copies show as much dependence, so it may be spurious. Take differences first (np.diff), "
-        "or pass theiler=0 if the rows are independent and merely sorted"
+        f"the memory of {subject} is about as long as the sample, as in a random walk or a running "
+        "total, and shifted copies show as much dependence, so it may be spurious. Take "
+        "differences first (np.diff), or pass theiler=0 if the rows are independent and merely "
+        "sorted"
     )
 
 
@@ -275,4 +305,4 @@ def _on_subsamples(
         part = on_rows(problem, structure.plain_rows(problem.rows, random))
         found.append(solve(replace(part, structure=INDEPENDENT), options))
     value = float(np.mean([each.value for each in found]))
-    return restore(Examined(problem), replace(found[0], value=value, pointwise=None))
+    return restore(Examined(problem), replace(found[0], value=value, pointwise=None), options)

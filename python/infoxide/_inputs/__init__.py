@@ -47,7 +47,15 @@ from .containers import (
     read_numbers,
 )
 from .indexes import check_aligned, indexes, times_of
-from .memory import NO_MEMORY, Memory, has_order, memory_of, sort_keys
+from .memory import (
+    NO_MEMORY,
+    Memory,
+    has_order,
+    memories_beside_totals,
+    memory_of,
+    memory_within_runs,
+    sort_keys,
+)
 from .options import (
     NanPolicy,
     Options,
@@ -80,6 +88,8 @@ from .samples import (
 )
 from .series import Series, read_series
 from .sparse import SparseColumns, is_sparse
+from .subjects import hidden_subjects, runs_of_trait, share_between
+from .totals import is_running_total
 from .trials import trials
 
 __all__ = [
@@ -125,15 +135,19 @@ __all__ = [
     "has_classes",
     "has_no_columns",
     "has_order",
+    "hidden_subjects",
     "in_batches",
     "indexes",
     "integers_as",
     "is_pair",
+    "is_running_total",
     "is_sparse",
     "is_tensor",
     "joint_codes",
     "labels",
+    "memories_beside_totals",
     "memory_of",
+    "memory_within_runs",
     "normal_scores",
     "numeric_of",
     "one_encoding",
@@ -153,6 +167,8 @@ __all__ = [
     "refuse_ids",
     "refuse_probabilities",
     "refuse_text",
+    "runs_of_trait",
+    "share_between",
     "singleton_share",
     "sort_keys",
     "take",

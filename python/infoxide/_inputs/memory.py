@@ -21,6 +21,7 @@ from .columns import (
     quantiles,
 )
 from .containers import Kind
+from .totals import is_monotone, unrelated_sums
 from .trends import REVIVAL, Floats, autocorrelation, trends
 
 #: The square of the screen's threshold for one column. Its false alarms are 1 in 700.
@@ -95,15 +96,6 @@ def _count_runs(column: Column) -> int:
     return 1 + int(np.count_nonzero(np.diff(_levels(column))))
 
 
-def _is_monotone(column: Column) -> bool:
-    """Whether it nearly always steps one way, as the first or a later key of a sort does."""
-    if column.is_categorical:
-        return False
-    steps = np.diff(column.ranks.level_of_rows().astype(np.int64))
-    fewer, more = sorted((np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)))
-    return bool(9 * fewer <= more)
-
-
 def _is_integrated(column: Column) -> bool:
     """Whether it is white noise summed up to three times, which may be as smooth as a trend.
 
@@ -121,7 +113,7 @@ def _is_integrated(column: Column) -> bool:
         if first < _SMOOTH:
             is_white = first > least and second < _WHITE + min(first, 0)
             is_round_off = 2 * np.count_nonzero(abs(values) > 1e-12) < len(values)
-            return bool(is_white and not is_round_off and (order > 1 or not _is_monotone(column)))
+            return bool(is_white and not is_round_off and (order > 1 or not is_monotone(column)))
     return False
 
 
@@ -138,12 +130,35 @@ def memory_of(variable: Variable, known: Variable = (), *, in_trials: bool = Fal
     return columns[0].memories[key]
 
 
+def memory_within_runs(variable: Variable, known: Variable) -> Memory:
+    """`memory_of`, given classes that come in runs. As around a trend, weak memory is ignored."""
+    found = memory_of(variable, known)
+    columns = _ordered(variable)[:_MOST_COLUMNS]
+    is_weak = found.window and not _measure(_residuals(columns, known)[0], _WEAK)[0].window
+    return (NO_MEMORY if is_weak else found)._replace(is_sorted=True)
+
+
+def memories_beside_totals(variables: Sequence[Variable], known: Variable = ()) -> list[Memory]:
+    """Each variable's, if they show a column that only rises to be a running total. Else none."""
+    ordered = [tuple(_ordered(each)) for each in variables]
+    if not (sums := unrelated_sums(ordered, _wanders)):
+        return []
+    own = ([column for column in each if column in sums] for each in ordered)
+    series = (_residuals(c, known, by_ranks=False) if known else _forms(c) for c in own if c)
+    return [_measure(each[0])[0] for each in series]
+
+
+def _wanders(column: Column) -> bool:
+    found = memory_of((column,))
+    return found.window > 0 and not found.is_sorted and _is_integrated(column)
+
+
 def _judge(columns: list[Column], known: Variable, in_trials: bool) -> Memory:
     columns = sorted(columns, key=lambda column: -column.serial_score)
     if not in_trials:
         keys = sort_keys(columns)
         columns = [
-            column for column in columns if not _is_monotone(column) or _is_integrated(column)
+            column for column in columns if not is_monotone(column) or _is_integrated(column)
         ]
         if keys:
             rest = _of_series(columns, known + keys, in_trials)
@@ -215,7 +230,7 @@ def _forms(columns: list[Column]) -> list[Floats]:
     return forms
 
 
-def _residuals(columns: list[Column], known: Variable) -> list[Floats]:
+def _residuals(columns: list[Column], known: Variable, *, by_ranks: bool = True) -> list[Floats]:
     """What least squares on `known` leaves, of the normal scores or, if less, of the values."""
     known = one_encoding(known, _SHORTEST_RUN) + sort_keys(known)
     classes = class_codes(known)
@@ -230,7 +245,7 @@ def _residuals(columns: list[Column], known: Variable) -> list[Floats]:
         if len(terms):
             left = left - left @ terms.T @ np.linalg.pinv(terms @ terms.T, 1e-13) @ terms
         found.append(left)
-    closer = found[1].var(axis=1) < found[0].var(axis=1) / 2
+    closer = (found[1].var(axis=1) < found[0].var(axis=1) / 2) | (not by_ranks)
     left = np.where(closer[:, None], found[1], found[0])
     left *= left.var(axis=1, keepdims=True) > 1e-20  # less is round-off
     return [left.clip(*np.quantile(left, [0.005, 0.995], axis=1)[:, :, None])]

@@ -2,7 +2,8 @@
 
 Rows that are sorted by a column which was not passed show steps, a smooth curve or a season, plus
 noise. A stationary series or a random walk can look like that too. So a trend counts only if it
-describes the rows more briefly than an autoregression does, by minimum description length.
+describes the rows more briefly than an autoregression or a noisy walk does, by minimum description
+length.
 """
 
 import math
@@ -14,8 +15,8 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
-#: In nats: by how much a trend must beat the autoregression.
-_MARGIN = 3.0
+#: In nats: by how much a trend must beat the autoregression, and a random walk under noise.
+_MARGIN, _WALK_MARGIN = 3.0, 2.0
 #: A polynomial of this degree follows ten cycles.
 _MOST_DEGREE = 36
 #: A season brings the autocorrelation back to this share of its value at short lags.
@@ -49,7 +50,9 @@ def trends(series: Floats, *, steps: bool) -> Iterator[Trend]:
     fits += [Trend("steps", *fit) for fit in (_steps(white) if steps else ())]
     lengths = [fit.cost + sum(map(_autoregression_length, fit.left)) for fit in fits]
     if min(lengths) + _MARGIN < sum(map(_autoregression_length, white)):
-        yield fits[lengths.index(min(lengths))]
+        shortest = min(fit.cost + _noisy_walk_length(fit.left) for fit in fits)
+        if shortest + _WALK_MARGIN < _noisy_walk_length(white):
+            yield fits[lengths.index(min(lengths))]
     if (left := _without_seasons(series)) is not None:
         yield Trend("season", left)
 
@@ -67,6 +70,19 @@ def _autoregression_length(values: Floats) -> float:
     gram = terms @ terms.T + n * _ROUND_OFF * np.eye(len(terms))
     left = (np.linalg.cholesky(gram)[-1, ::-1] ** 2).cumsum()[-2::-1]  # after each further term
     return float((n / 2 * np.log(left / n) + np.arange(len(left)) * math.log(n) / 2).min())
+
+
+def _noisy_walk_length(series: Floats) -> float:
+    """The same for random walks under white noise, whose cosine coefficients are independent.
+
+    An autoregression needs many terms for those, so that a curve would win too easily.
+    """
+    n = series.shape[1]
+    powers = abs(np.fft.rfft(np.hstack([series, series[:, ::-1]]))[:, 1:n]) ** 2 + _ROUND_OFF
+    ratios = np.append(0, np.geomspace(1 / n**2, 100, 40))[:, None]  # steps over noise, in variance
+    spectra = 1 + ratios / (2 * np.sin(np.arange(1, n) * np.pi / (2 * n))) ** 2
+    lengths = ((n - 1) * np.log(powers @ (1 / spectra.T)) + np.log(spectra).sum(axis=1)) / 2
+    return float(lengths.min(axis=1).sum())
 
 
 def _polynomials(series: Floats) -> Iterator[tuple[Floats, float]]:
