@@ -247,3 +247,15 @@ def test_weights_choose_the_steps_whose_links_count():
         assert link["value"] == pytest.approx(np.log(2) / 2, abs=0.07)
     with pytest.raises(ValueError, match="too uneven"):
         ix.infer_network(series, weights=np.r_[1e6, np.ones(2_999)])
+
+
+@pytest.mark.parametrize("combine", [np.maximum, np.multiply, lambda a, b: np.tanh(2 * a + 2 * b)])
+def test_a_nearly_noiseless_sibling_is_told_from_a_source(combine):
+    a, b, first, second = np.random.default_rng(6).standard_t(5, (4, 1500))
+    elder = later(combine(a, b), 1) + first / 100
+    for younger, sources in [
+        (later(combine(a, b), 2), {(0, 3, 2), (1, 3, 2)}),
+        (later(elder, 1), {(2, 3, 1)}),
+    ]:
+        series = np.column_stack([a, b, elder, younger + second / 100])
+        assert links_of(infer(series)) == {(0, 2, 1), (1, 2, 1)} | sources

@@ -113,8 +113,6 @@ def infer_network(
     of the noise, and interactions.
 
     A link is causal only if every common driver was recorded, and nothing acts within one step.
-    Two series that are nearly noiseless, sharply curved functions of the same sources can get a
-    false link between them, in place of the later one's true links.
 
     Parameters
     ----------
@@ -175,7 +173,7 @@ def infer_network(
     inference = Inference(data, max_lag, level, _skipped(data.structure.weights, options))
     with one_blas_thread():
         warn(_doubts(inference))
-        terms = list(inference.run(executor))
+        terms = inference.run(executor)
     links = sorted(
         (term.column, target, term.lag, term.pvalue)
         for target, chosen in enumerate(terms)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,20 +17,13 @@ from .._utils.memory import require_bytes
 from .._utils.progress import bar
 from .channels import Channel, Lagged, channel_of
 from .selection import Pool, Selection
+from .siblings import Siblings, Term
 from .timeline import Timeline
 
 #: The furthest that `history="auto"` looks back, and the least that a network's targets do.
 LONGEST_HISTORY, _LEAST_REACH = 20, 10
 #: For each step: the bytes of a channel, and those of the regressions of one thread.
 _CHANNEL_BYTES, _MODEL_BYTES = 100, 2000
-
-
-class Term(NamedTuple):
-    """A predictor of a target. Only a source has a p-value."""
-
-    column: int
-    lag: int
-    pvalue: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,8 +82,13 @@ class Inference:
             for each in found.chosen
         ]
 
-    def run(self, executor: Executor) -> Iterator[list[Term]]:
-        """The terms of each target in turn. Without an executor, targets share the threads."""
+    def run(self, executor: Executor) -> list[list[Term]]:
+        """The terms of each target."""
+        siblings = Siblings(self.columns, self.timeline, self.max_lag, self.level)
+        return siblings.replaced([*self._search(executor)])
+
+    def _search(self, executor: Executor) -> Iterator[list[Term]]:
+        """Without an executor, targets share the threads."""
         nodes = len(self.series.variables[0])
         size = 1 if executor is None else task_size(nodes, 1)
         tasks = [range(start, min(start + size, nodes)) for start in range(0, nodes, size)]

@@ -18,7 +18,7 @@ _TESTS_PER_STEP, _NEAR = 4, math.log(30)
 #: Pairs are screened only among this many candidates, and take this share of the level.
 _MOST_PAIRED, _PAIR_SHARE = 256, 0.05
 #: Minus the log p-value for each row, of a source that explains about a fifth of what is left.
-_STRONG = 0.1
+STRONG = 0.1
 #: A target stops gaining predictors at either limit.
 _ROWS_PER_VARIABLE, _MOST_VARIABLES = 15, 40
 
@@ -88,7 +88,7 @@ class Selection:
 
         A precise stand-in for the sum of several sources hides each of them from a greedy search.
         """
-        if not self.is_source(suspect) or self._margin(suspect) > -_STRONG * suspect.present.sum():
+        if not self.is_source(suspect) or self._margin(suspect) > -STRONG * suspect.present.sum():
             return False
         if not Model(self._target, self.chosen).is_testable:  # the target is explained in full
             return False
