@@ -15,4 +15,4 @@ pub use normal::{normal_quantile, untied_scores};
 pub use ranks::Ranks;
 pub use serial::serial_score;
 pub use sort::{Keys, float_key, integer_key};
-pub use ties::{SortedColumn, point_mass, repeated_rows};
+pub use ties::{SortedColumn, jitter, point_mass, repeated_rows};

@@ -27,7 +27,7 @@ impl SortedColumn {
     pub fn scores(job: &Job, ranks: &Ranks, untied: &[f64], seed: u64) -> Result<Self> {
         Self::new(job, ranks, seed, |level| {
             let score = ranks.score(level, untied);
-            let half = jitter(ranks, level);
+            let half = jitter(ranks.run(level).len(), ranks.rows());
             (score - half, score + half)
         })
     }
@@ -38,7 +38,8 @@ impl SortedColumn {
         let scale = (levels[levels.len() - 1] - levels[0]) / 4.0;
         Self::new(job, ranks, seed, |level| {
             let (below, above) = gaps(levels, level);
-            let half = (scale * jitter(ranks, level)).min(below.min(above) / 4.0);
+            let half =
+                (scale * jitter(ranks.run(level).len(), ranks.rows())).min(below.min(above) / 4.0);
             (levels[level] - half, levels[level] + half)
         })
     }
@@ -100,11 +101,11 @@ impl SortedColumn {
     }
 }
 
-/// Half the width of a level's noise: 0.01 / n in all, or what its rows need to stay distinct.
-fn jitter(ranks: &Ranks, level: usize) -> f64 {
-    match ranks.run(level).len() {
+/// Half the width of the noise on `count` tied rows: 0.01 / n in all, or what keeps them distinct.
+pub fn jitter(count: usize, rows: usize) -> f64 {
+    match count {
         1 => 0.0,
-        count => (0.005 / ranks.rows() as f64).max(count as f64 * 1e-13),
+        _ => (0.005 / rows as f64).max(count as f64 * 1e-13),
     }
 }
 

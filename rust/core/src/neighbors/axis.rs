@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use super::Line;
 use super::ksg::Levels;
+use super::lattice::{self, Lattice};
 use crate::marginals::{Ranks, SortedColumn, encode};
 use crate::memory::reserve;
 use crate::{Job, Result};
@@ -14,35 +15,52 @@ pub struct Axis {
     /// The row at each position of the line.
     pub order: Arc<Vec<u32>>,
     positions: OnceLock<Vec<u32>>,
-    /// For heavily tied normal scores: the size and the score of each level, before any noise.
+    holds_scores: bool,
+    /// For tied normal scores that a table or a lattice may take: the size and the score of each
+    /// level, before any noise.
     ties: Option<(Vec<u32>, Vec<f64>)>,
     levels: OnceLock<Levels>,
 }
 
 impl Axis {
     pub fn new(line: Arc<Line>, order: Arc<Vec<u32>>) -> Self {
-        Self { line, order, positions: OnceLock::new(), ties: None, levels: OnceLock::new() }
+        let (positions, levels) = (OnceLock::new(), OnceLock::new());
+        Self { line, order, positions, holds_scores: false, ties: None, levels }
     }
 
     /// A column's normal scores, given those of as many `untied` values. `seed` breaks the ties.
     pub fn of_scores(job: &Job, ranks: &Ranks, untied: &Arc<Line>, seed: u64) -> Result<Self> {
         if !ranks.has_ties() {
-            return Ok(Self::new(untied.clone(), ranks.order.clone()));
+            return Ok(Self {
+                holds_scores: true,
+                ..Self::new(untied.clone(), ranks.order.clone())
+            });
         }
         let _room = reserve(28 * ranks.rows())?;
         let level = |level| (ranks.run(level).len() as u32, ranks.score(level, untied.values()));
-        let is_heavily_tied = 2 * ranks.levels() <= ranks.rows();
-        let ties = is_heavily_tied.then(|| (0..ranks.levels()).map(level).unzip());
-        Ok(Self { ties, ..SortedColumn::scores(job, ranks, untied.values(), seed)?.into() })
+        let is_needed = 2 * ranks.levels() <= ranks.rows() || ranks.rows() <= lattice::MOST_ROWS;
+        let ties = is_needed.then(|| (0..ranks.levels()).map(level).unzip());
+        let noisy = SortedColumn::scores(job, ranks, untied.values(), seed)?;
+        Ok(Self { holds_scores: true, ties, ..noisy.into() })
+    }
+
+    /// The line in integers, if it holds normal scores, and not too many.
+    pub(super) fn lattice(&self) -> Option<&Lattice> {
+        let round = || match &self.ties {
+            Some((sizes, scores)) => Lattice::of_tied(self.line.values(), sizes, scores),
+            None => Lattice::of_untied(self.line.values()),
+        };
+        let fits = self.holds_scores && self.len() <= lattice::MOST_ROWS;
+        fits.then(|| self.line.lattice.get_or_init(round))
     }
 
     /// The number of distinct values, if they are heavily tied normal scores.
     pub(super) fn level_count(&self) -> Option<usize> {
-        self.ties.as_ref().map(|(sizes, _)| sizes.len())
+        self.ties.as_ref().map(|(sizes, _)| sizes.len()).filter(|count| 2 * count <= self.len())
     }
 
     pub(super) fn levels(&self) -> Option<&Levels> {
-        let (sizes, scores) = self.ties.as_ref()?;
+        let (sizes, scores) = self.level_count().and(self.ties.as_ref())?;
         Some(self.levels.get_or_init(|| {
             let (mut codes, mut rows) = (vec![0; self.len()], self.order.iter());
             for (level, &size) in (0..).zip(sizes) {

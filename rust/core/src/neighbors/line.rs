@@ -7,6 +7,7 @@ use std::sync::OnceLock;
 use fearless_simd::{dispatch, f64x8, prelude::*};
 use fearless_simd_macros::simd;
 
+use super::lattice::Lattice;
 use super::{Axis, ByRow, Classes, chunks};
 use crate::{Job, Result, simd};
 
@@ -19,6 +20,8 @@ const BATCH: usize = 64;
 pub struct Line {
     values: Vec<f64>,
     buckets: OnceLock<Buckets>,
+    /// Where the values are normal scores, those as integers.
+    pub(super) lattice: OnceLock<Lattice>,
 }
 
 /// Equal slices of a range of values, and the position at which each starts.
@@ -83,7 +86,7 @@ impl Buckets {
 
 impl Line {
     pub fn new(values: Vec<f64>) -> Self {
-        Self { values, buckets: OnceLock::new() }
+        Self { values, buckets: OnceLock::new(), lattice: OnceLock::new() }
     }
 
     pub fn values(&self) -> &[f64] {
@@ -161,7 +164,7 @@ fn intervals<S: Simd>(
 /// The first position from `start` on where `value - centre` is above the limit, or unless
 /// `STRICT`, equal to it.
 #[inline(always)]
-pub(super) fn first_beyond<S: Simd, const STRICT: bool>(
+fn first_beyond<S: Simd, const STRICT: bool>(
     simd: S,
     values: &[f64],
     start: u32,

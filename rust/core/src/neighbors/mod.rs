@@ -10,6 +10,7 @@
 //! | the same, with an [`Exclusion`] | `sliding` | `boxes` | `boxes` |
 //!
 //! All of them compare the same rounded `|a - b|`, so they agree with brute force to the bit.
+//! A plain pair of normal scores is first rounded to a `lattice` of integers.
 
 mod axis;
 mod bands;
@@ -17,6 +18,7 @@ mod boxes;
 mod counts;
 mod exclusion;
 mod ksg;
+mod lattice;
 mod line;
 mod neighborhoods;
 mod pack;

@@ -1,5 +1,6 @@
 //! KSG for each pair of single columns.
 
+use super::plane::Plane;
 use super::table::{Levels, Table};
 use super::{Axis, Dependence, Options, Variant};
 use crate::memory::reserve;
@@ -36,7 +37,7 @@ pub fn matrix<'a>(
         _ => Ok((column, None)),
     };
     let (xs, ys) = (job.map(xs, prepare)?, ys.map(|ys| job.map(ys, prepare)).transpose()?);
-    pairwise::matrix(job, &xs, ys.as_deref(), rows, |table: &mut Table, x, y| {
+    pairwise::matrix(job, &xs, ys.as_deref(), rows, |(table, plane): &mut (Table, Plane), x, y| {
         let ((first, own), second) = match (x.0, y.0) {
             (_, Column::Numbers(axis)) => (x, axis),
             (Column::Numbers(axis), _) => (y, axis),
@@ -48,6 +49,11 @@ pub fn matrix<'a>(
         };
         if let (Some(x), Some(y), Variant::Ksg1) = (levels, second.levels(), options.variant)
             && let Some(found) = table.estimate(job, [x, y], options.k, false)?
+        {
+            return Ok(found.value);
+        }
+        if let (Some(x), Variant::Ksg1) = (axes, options.variant)
+            && let Some(found) = plane.estimate(job, [x, second], options.k, false)?
         {
             return Ok(found.value);
         }

@@ -10,11 +10,13 @@
 //! With a [`Sampling`], no count includes the rows that depend on the row in question, each term
 //! gains the log of the mean weight of the rows that it counts, and the mean is weighted.
 //!
-//! This file divides the rows into strata, and `formula` does the rest. Two heavily tied columns go
-//! to `table` instead.
+//! This file divides the rows into strata, and `formula` does the rest. A plain pair of columns goes
+//! to `table` if both are heavily tied, and otherwise to `plane`.
 
+mod faces;
 mod formula;
 mod matrix;
+mod plane;
 mod table;
 mod terms;
 
@@ -22,6 +24,7 @@ use super::{Axis, Classes, Sampling, scatter};
 use crate::memory::reserve;
 use crate::{Job, Result};
 pub use matrix::{Column, matrix};
+use plane::Plane;
 pub(super) use table::Levels;
 use table::Table;
 
@@ -72,7 +75,7 @@ pub struct Estimate {
 impl Dependence<'_> {
     /// Without strata or a sampling, this needs more than k rows.
     pub fn estimate(&self, job: &Job, options: Options) -> Result<Estimate> {
-        if let Some(found) = self.by_table(job, options)? {
+        if let Some(found) = self.of_plain_pair(job, options)? {
             return Ok(found);
         }
         if self.strata.is_none() && self.sampling.is_none_or(Sampling::includes_all) {
@@ -117,8 +120,8 @@ impl Dependence<'_> {
         Ok(Estimate { value, headroom, pointwise, weight })
     }
 
-    /// The estimate, if this is a plain pair of columns with few distinct values.
-    fn by_table(&self, job: &Job, options: Options) -> Result<Option<Estimate>> {
+    /// The estimate, if this is a pair of columns that a table or a plane takes.
+    fn of_plain_pair(&self, job: &Job, options: Options) -> Result<Option<Estimate>> {
         let plain = self.given.is_empty() && self.strata.is_none() && self.sampling.is_none();
         let ([first, second], true, Variant::Ksg1) = (&self.variables[..], plain, options.variant)
         else {
@@ -137,9 +140,11 @@ impl Dependence<'_> {
             }
             _ => None,
         };
-        match x.and_then(|x| Some([x, y.levels()?])) {
-            Some(pair) => Table::default().estimate(job, pair, options.k, options.pointwise),
-            None => Ok(None),
+        let Options { k, pointwise, .. } = options;
+        match (x.and_then(|x| Some([x, y.levels()?])), &first[..], self.classes) {
+            (Some(pair), ..) => Table::default().estimate(job, pair, k, pointwise),
+            (None, &[x], None) => Plane::default().estimate(job, [x, y], k, pointwise),
+            _ => Ok(None),
         }
     }
 

@@ -8,19 +8,22 @@
 //! neighbour lies on a face of the box, among rows that noise would put in random order. The number
 //! of the face's rows that come before that neighbour is then negative hypergeometric.
 
+use fearless_simd::dispatch;
+
 use super::Estimate;
+use super::faces::{Faces, MOST};
 use super::terms::term;
 use crate::counts::{Coded, pool_singletons};
 use crate::memory::reserve;
 use crate::neighbors::line::smaller;
-use crate::{Job, Result};
+use crate::{Job, Result, simd};
 
 /// A larger table takes longer than a search among the rows.
 const CELLS_PER_ROW: usize = 4;
 /// Terms are summed as whole multiples of 1 / `UNIT`, so that the order of x and y cannot matter.
 const UNIT: f64 = (1u64 << 52) as f64;
 /// The boxes of about this many cells grow together.
-const BATCH: usize = 128;
+const BATCH: usize = MOST / 4;
 
 /// The first level of a range, and that after its last.
 type Span = [u32; 2];
@@ -97,6 +100,7 @@ pub struct Table {
     sums: Vec<u32>,
     searches: Vec<Search>,
     found: Vec<Found>,
+    faces: Box<Faces>,
 }
 
 impl Table {
@@ -116,7 +120,7 @@ impl Table {
         let _room = large.then(|| reserve(16 * x.count() * width)).transpose()?;
         x.coded.cross(&y.coded, &mut self.cells);
         self.accumulate(width);
-        let Self { cells, sums, searches, found } = self;
+        let Self { cells, sums, searches, found, faces } = self;
         searches.resize(2 * BATCH, Search::default());
         found.resize(2 * BATCH, Found::default());
 
@@ -147,8 +151,13 @@ impl Table {
                 let is_last = a as usize + 1 == x.count() && start as usize + BATCH >= width;
                 if waiting >= BATCH || is_last {
                     grow(sums, [x, y], &mut searches[..waiting], found);
-                    for each in &found[..std::mem::take(&mut waiting)] {
-                        record(each.0.cell, mean_term([x, y], each));
+                    let found = &found[..std::mem::take(&mut waiting)];
+                    for (index, each) in found.iter().enumerate() {
+                        note_faces(faces, 2 * index, [x, y], each);
+                    }
+                    let means = dispatch!(simd::level(), _ => faces.mean_digammas(2 * found.len()));
+                    for ((search, ..), [a, b]) in found.iter().zip(means.as_chunks().0) {
+                        record(search.cell, term(search.k, 1) - (a + b));
                     }
                 }
             }
@@ -207,40 +216,18 @@ fn grow(sums: &[u32], [x, y]: [&Levels; 2], searches: &mut [Search], found: &mut
     }
 }
 
-/// The mean of ψ(joint) - ψ(x) - ψ(y) for a row whose k-th neighbour is on a face of the outer box.
+/// Notes the marginal counts, in x and then in y, of a row whose k-th neighbour is on a face of the
+/// outer box.
 #[inline(always)]
-fn mean_term([x, y]: [&Levels; 2], &(search, outer, reached): &Found) -> f64 {
+fn note_faces(
+    faces: &mut Faces,
+    at: usize,
+    sides: [&Levels; 2],
+    &(search, outer, reached): &Found,
+) {
     let (on_faces, wanted) = (reached - search.within, search.k + 1 - search.within);
-    let side = |levels: &Levels, side: usize| {
+    for (side, levels) in sides.into_iter().enumerate() {
         let inside = levels.rows_in(search.inner[side]);
-        mean_digamma(inside, levels.rows_in(outer[side]) - inside, on_faces, wanted)
-    };
-    term(search.k, 1) - (side(x, 0) + side(y, 1))
-}
-
-/// The mean ψ of a marginal count: the rows `inside`, and those of the `edge` that come before the
-/// `wanted`-th of the box's rows `on_faces`.
-#[inline(always)]
-fn mean_digamma(inside: u32, edge: u32, on_faces: u32, wanted: u32) -> f64 {
-    if edge == 0 || edge == on_faces {
-        return term(inside + edge.min(wanted - 1), 1);
+        faces.set(at + side, inside, levels.rows_in(outer[side]) - inside, on_faces, wanted);
     }
-    let [inside, edge, on_faces, wanted] = [inside, edge, on_faces, wanted].map(f64::from);
-    let (in_box, passed) = (edge.min(on_faces), wanted / (on_faces + 1.0));
-    let outside = edge - in_box;
-    let mean = inside + (wanted - 1.0) * in_box / on_faces + outside * passed;
-    let variance =
-        outside * passed * (1.0 - passed) * (outside + on_faces + 1.0) / (on_faces + 2.0);
-    // As for a gamma variable with these moments.
-    let dispersion = variance / ((mean - 0.5) * (mean - 0.5));
-    between_integers(mean) - dispersion * (0.5 + dispersion * (1.0 / 12.0))
-}
-
-/// ψ from 1 on, by the parabola through the next three integers: within 0.003 from 3 on.
-#[inline(always)]
-fn between_integers(x: f64) -> f64 {
-    let whole = x as u32;
-    let at = |step: u32| term(whole + step, 1);
-    let (part, [first, second, third]) = (x - f64::from(whole), [at(0), at(1), at(2)]);
-    first + part * ((second - first) + 0.5 * (part - 1.0) * (third - 2.0 * second + first))
 }

@@ -41,10 +41,30 @@ fn digamma(table: &[f64], count: u32) -> f64 {
     })
 }
 
+/// ψ of a count and of the next two.
+#[inline(always)]
+pub fn three_digammas(count: u32) -> [f64; 3] {
+    let tabled = DIGAMMAS.get(count as usize..).and_then(<[f64]>::first_chunk).copied();
+    tabled.unwrap_or_else(|| [0, 1, 2].map(|step| term(count + step, 1)))
+}
+
 pub fn digamma_sum(counts: &[u32]) -> f64 {
     let (table, mut sums) = (&DIGAMMAS[..], [0.0; 4]);
     for counts in counts.chunks(4) {
         sums.iter_mut().zip(counts).for_each(|(sum, &count)| *sum += digamma(table, count));
     }
     sums.iter().sum()
+}
+
+/// Sums in whole multiples of 1 / `WHOLE_UNIT` do not depend on the order of their terms.
+pub const WHOLE_UNIT: f64 = (1u64 << 44) as f64;
+
+/// [`digamma_sum`] of up to 2^15 counts, in those multiples.
+pub fn whole_digammas(counts: &[u32]) -> i64 {
+    fn whole(count: u32) -> i64 {
+        (term(count, 1) * WHOLE_UNIT).round() as i64
+    }
+    static TABLE: LazyLock<Vec<i64>> = LazyLock::new(|| (0..1 << 14).map(whole).collect());
+    let table = &TABLE[..];
+    counts.iter().map(|&count| table.get(count as usize).map_or_else(|| whole(count), |&t| t)).sum()
 }
