@@ -146,6 +146,7 @@ def count_matrix(
 # The codes, and the number of classes.
 _Coded: TypeAlias = tuple[_Indices, int]
 
+def between_classes(columns: list[_Coded], table: _Reals) -> _Reals: ...
 def count_entropy(x: _Coded, correction: str | None) -> float: ...
 def count_mutual_info(
     columns: list[_Coded], problems: list[tuple[int, int, int | None]], correction: str | None

@@ -2,13 +2,14 @@
 
 use infoxide_core::counts::{self, Classes, Correction};
 use infoxide_core::memory::reserve;
-use numpy::PyReadonlyArray1;
+use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::call::{Matrix, run, to_matrix, values};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(between_classes, module)?)?;
     module.add_function(wrap_pyfunction!(count_entropy, module)?)?;
     module.add_function(wrap_pyfunction!(count_matrix, module)?)?;
     module.add_function(wrap_pyfunction!(count_mutual_info, module)?)
@@ -33,6 +34,17 @@ fn read_correction(name: Option<&str>) -> PyResult<Correction> {
         Some("adjusted") => Ok(Correction::Adjusted),
         Some(other) => Err(PyValueError::new_err(format!("unknown correction {other:?}"))),
     }
+}
+
+#[pyfunction]
+fn between_classes<'py>(
+    py: Python<'py>,
+    columns: Vec<Coded<'_>>,
+    table: PyReadonlyArray2<'_, f64>,
+) -> PyResult<Matrix<'py>> {
+    let (columns, table) = (all_classes(&columns)?, values(&table)?);
+    let entries = run(py, "class means", |job| counts::between_classes(job, &columns, table))?;
+    to_matrix(py, entries, columns.len())
 }
 
 #[pyfunction]

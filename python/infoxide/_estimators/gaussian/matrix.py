@@ -6,7 +6,7 @@ import numpy as np
 
 from ... import _native
 from ..._inputs import Column, Variable
-from ..common.blocks import Floats, filled, leave
+from ..common.blocks import Floats, filled, leave, pick
 from ..common.moments import FLAT
 
 #: Between numbers and categories, a fit that leaves less of the variance is unreliable.
@@ -41,15 +41,17 @@ def block(
     if values is not None:
         whole[np.ix_(numeric[0], numeric[-1])] = values
     for own, other, view in ((0, -1, whole), (-1, 0, whole.T))[: len(sides)]:
-        if (others := rows[other]) is None:
+        marked = [i for i, column in enumerate(sides[own]) if column.is_categorical]
+        if (others := rows[other]) is None or not marked:
             continue
-        by_row = np.ascontiguousarray(others.T)
-        for index, column in enumerate(sides[own]):
-            if column.is_categorical:
-                fits = column.classes <= min(most_classes, len(column) - 4)
-                view[index, numeric[other]] = _from_means(column, by_row, bias) if fits else -np.inf
-                if ys is None:
-                    view[numeric[other], index] = view[index, numeric[other]]
+        most = min(most_classes, len(xs[0]) - 4)
+        view[np.ix_(marked, numeric[other])] = -np.inf
+        if fitting := [i for i in marked if sides[own][i].classes <= most]:
+            pair = pick(sides[own], fitting), pick(sides[other], numeric[other])
+            found = _from_means(*pair, others, bias)
+            view[np.ix_(fitting, numeric[other])] = found
+        if ys is None:
+            view[np.ix_(numeric[other], marked)] = view[np.ix_(marked, numeric[other])].T
     return whole
 
 
@@ -64,12 +66,15 @@ def _from_correlations(correlations: Floats, ys: Variable | None) -> Floats:
     return values
 
 
-def _from_means(column: Column, by_row: Floats, bias: Callable[[int], float]) -> Floats:
+def _from_means(
+    columns: Variable, numeric: Variable, unit_rows: Floats, bias: Callable[[int], float]
+) -> Floats:
     """From the share of each numeric column's variance that lies between the classes."""
-    sizes = np.bincount(column.codes)
-    order = np.argsort(column.codes, kind="stable")
-    sums = np.add.reduceat(by_row[order], sizes.cumsum() - sizes)
-    left = 1 - (sums**2 / sizes[:, None]).cumsum(axis=0)[-1]  # in one order, whatever the width
-    left[left < _NEARLY_FLAT] = np.nan
-    entropy = _native.count_entropy((column.codes, column.classes), None)
-    return np.minimum(-np.log(left) / 2 - bias(column.classes - 1), entropy)
+    coded = [(column.codes, column.classes) for column in columns]
+    left = 1 - _native.between_classes(coded, np.ascontiguousarray(unit_rows.T))
+    for i, j in np.argwhere(left < _NEARLY_FLAT):
+        is_itself = columns[i].values is numeric[j].values  # integers, in their two encodings
+        left[i, j] = FLAT if is_itself else np.nan
+    biases = [[bias(column.classes - 1)] for column in columns]
+    entropies = [[_native.count_entropy(each, None)] for each in coded]
+    return np.minimum(-np.log(left) / 2 - biases, entropies)

@@ -3,16 +3,18 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import ClassVar, Literal
 
 from ..._inputs import (
     EstimationError,
+    Kind,
     Options,
     Variable,
+    both_encodings,
     categorical_of,
     check_choice,
     check_count,
+    encode_together,
     numeric_of,
     varying,
 )
@@ -81,6 +83,15 @@ class KNN(Vectorized):
         check_choice("variant", self.variant, (1, 2))
         check_choice("marginals", self.marginals, ("auto", "standard", "raw"))
 
+    def encodings(self, problem: Dependence) -> list[Dependence]:
+        """Of two categorical columns one becomes an axis, in an arbitrary order. The order of its
+        numbers serves as well, so two columns of integers need not both be tried as categories."""
+        found = super().encodings(problem)
+        is_pair = len(problem.variables) == 2 and all(map(_is_twofold, problem.variables))
+        return [
+            each for each in found if not (is_pair and all(map(categorical_of, each.variables)))
+        ]
+
     def check(self, problem: Dependence, options: Options) -> None:
         ksg.check(problem, self.k)
         if options.alpha != 1:
@@ -92,10 +103,16 @@ class KNN(Vectorized):
         return ksg.dependences(problems, self.k, self.variant, self.marginals, options)
 
     def matrix(self, xs: Variable, ys: Variable | None, options: Options) -> Floats:
+        columns = (*xs, *(ys or ()))
+        encode_together(c.read_as(Kind.CATEGORICAL) for c in columns if c.kind is Kind.INTEGER)
+        also_numeric = {c.read_as(Kind.CATEGORICAL) for c in columns if _is_twofold((c,))}
+
+        def of_categories(xs: Variable, ys: Variable | None) -> Floats:
+            return matrix.of_categories(xs, ys, self.k, self.variant, options, also_numeric)
+
         def block(xs: Variable, ys: Variable | None) -> Floats:
-            both = partial(matrix.of_categories, k=self.k, variant=self.variant, options=options)
             values = matrix.block(xs, ys, self.k, self.variant, self.marginals, options)
-            return on_chosen(both, xs, ys, lambda column: column.is_categorical, values)
+            return on_chosen(of_categories, xs, ys, lambda column: column.is_categorical, values)
 
         try:
             return over_encodings(block, xs, ys)
@@ -131,3 +148,8 @@ class KNN(Vectorized):
     def divergence(self, problem: Divergence, options: Options) -> Estimate:
         pooled, x_rows = problem.pooled, problem.x_rows
         return densities.divergence(pooled, x_rows, self.k, self.marginals, options)
+
+
+def _is_twofold(variable: Variable) -> bool:
+    """Whether it is one column, which is tried both as numbers and as categories."""
+    return len(variable) == 1 and len(both_encodings(variable)) > 1

@@ -1,12 +1,14 @@
 """KSG for a block of pairs of columns, with the same bits as one pair at a time."""
 
 import math
+from collections.abc import Container
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from ... import _native
-from ..._inputs import Options, Variable, categorical_of, numeric_of
+from ..._inputs import Column, Options, Variable, categorical_of, numeric_of
 from ..common.blocks import Floats, filled, leave
 from . import ksg
 
@@ -42,15 +44,30 @@ def block(
 
 
 def of_categories(
-    xs: Variable, ys: Variable | None, k: int, variant: int, options: Options
+    xs: Variable,
+    ys: Variable | None,
+    k: int,
+    variant: int,
+    options: Options,
+    also_numeric: Container[Column],
 ) -> Floats:
-    """Of two categorical columns, one splits the rows, and the other becomes an axis."""
+    """Of two categorical columns, one splits the rows, and the other becomes an axis.
+
+    Two that are `also_numeric` get minus infinity: see `KNN.encodings`.
+    """
     if len(xs[0]) <= k:
         return filled(xs, ys)
 
     def split(first: Variable, second: Variable) -> Floats:
-        axes = [axis for [axis] in ksg.axes_of([[c] for c in second], "auto", options)]
-        return _native.ksg_matrix([column.codes for column in first], axes, k, variant)
+        values = filled(first, second, -np.inf)
+        down, across = (np.array([c in also_numeric for c in side]) for side in (first, second))
+        for rows, columns in ((~down, np.ones_like(across)), (down, ~across)):
+            if rows.any() and columns.any():
+                axes = ksg.axes_of([[c] for c in compress(second, columns)], "auto", options)
+                codes = [column.codes for column in compress(first, rows)]
+                found = _native.ksg_matrix(codes, [axis for [axis] in axes], k, variant)
+                values[np.ix_(rows, columns)] = found
+        return values
 
     columns = sorted(categorical_of((*xs, *(ys or ()))), key=ksg.splitting_order)
     place = {column: index for index, column in enumerate(columns)}

@@ -4,7 +4,7 @@
 
 use std::sync::OnceLock;
 
-use fearless_simd::{dispatch, prelude::*, u64x8};
+use fearless_simd::{dispatch, prelude::*, u32x16, u64x8};
 use fearless_simd_macros::simd;
 
 use crate::simd;
@@ -23,7 +23,7 @@ pub struct Coded {
     mode: usize,
     /// The rows outside that class, and their classes.
     others: OnceLock<Vec<(u32, u32)>>,
-    /// For each class, the set of its rows.
+    /// For each class, the set of its rows. That of the commonest is left empty.
     bit_sets: OnceLock<Vec<Block>>,
 }
 
@@ -65,9 +65,16 @@ impl Coded {
         self.bit_sets.get_or_init(|| {
             let mut sets = vec![Block::default(); self.sizes.len() * self.blocks()];
             let (words, stride) = (sets.as_flattened_mut(), 8 * self.blocks());
-            for (row, &code) in self.codes.iter().enumerate() {
-                words[code as usize * stride + row / 64] |= 1 << (row % 64);
-            }
+            dispatch!(simd::level(), simd => for (word, codes) in self.codes.chunks(64).enumerate() {
+                let mut padded = [u32::MAX; 64];
+                padded[..codes.len()].copy_from_slice(codes);
+                for class in self.other_classes() {
+                    for (first, lanes) in (0..).step_by(16).zip(padded.chunks_exact(16)) {
+                        let members = u32x16::from_slice(simd, lanes).simd_eq(class as u32);
+                        words[class * stride + word] |= members.to_bitmask() << first;
+                    }
+                }
+            });
             sets
         })
     }

@@ -1,7 +1,7 @@
 //! Mutual information for each pair of categorical columns.
 
 use super::table::Table;
-use super::{Classes, Coded, Correction, Margin, Scale, Sums, entropy, pool_singletons};
+use super::{Classes, Coded, Correction, Margin, Scale, Sums, pool_singletons};
 use crate::memory::reserve;
 use crate::{Job, Result, pairwise};
 
@@ -12,6 +12,7 @@ struct Column<'a> {
     raw: Classes<'a>,
     pooled: Coded,
     margin: Margin,
+    entropy: f64,
 }
 
 /// [`super::mutual_info`] of each pair, to the bit. See [`pairwise::matrix`] for the layout.
@@ -22,16 +23,17 @@ pub fn mutual_info_matrix<'a>(
     correction: Correction,
 ) -> Result<Vec<f64>> {
     let rows = xs[0].codes.len();
-    let scale = Scale::new(rows as u32, correction);
+    let (scale, log_rows) = (Scale::new(rows as u32, correction), (rows as f64).ln());
     let prepare = |&raw: &Classes<'a>| {
         let _room = reserve(20 * rows)?;
         let mut pooled = Coded::new(raw.codes.to_vec(), raw.count);
+        let entropy = scale.entropy(&pooled.sizes);
         if correction == Correction::Adjusted
             && let Some(codes) = pool_singletons(raw.codes, &pooled.sizes)
         {
             pooled = Coded::new(codes, raw.count);
         }
-        Ok(Column { raw, margin: Margin::new(job, &pooled.sizes, scale)?, pooled })
+        Ok(Column { raw, margin: Margin::new(job, &pooled.sizes, scale)?, pooled, entropy })
     };
     let (xs, ys) = (job.map(xs, prepare)?, ys.map(|ys| job.map(ys, prepare)).transpose()?);
     let terms: Vec<_> =
@@ -40,7 +42,7 @@ pub fn mutual_info_matrix<'a>(
         |&count: &u32| terms.get(count as usize).copied().unwrap_or_else(|| scale.term(count));
     pairwise::matrix(job, &xs, ys.as_deref(), rows, |table: &mut Vec<u32>, x, y| {
         if x.margin.within == y.margin.within && x.raw.codes == y.raw.codes {
-            return entropy(job, x.raw, correction);
+            return Ok(x.entropy);
         }
         let cells = if Table::is_dense(x.raw, y.raw) {
             x.pooled.cross(&y.pooled, table);
@@ -49,6 +51,6 @@ pub fn mutual_info_matrix<'a>(
             let [x, y] = [x, y].map(|side| Classes { codes: &side.pooled.codes, ..side.raw });
             scale.within(&Table::new(job, x, y)?.cells)
         };
-        Ok(Sums::new(&x.margin, &y.margin, cells, scale).estimate(rows as f64))
+        Ok(Sums::new(&x.margin, &y.margin, cells, scale).estimate(rows as f64, log_rows))
     })
 }

@@ -3,12 +3,14 @@
 mod chance;
 mod cross;
 mod matrix;
+mod means;
 mod table;
 
 use crate::{Job, Result};
 use chance::Chance;
 pub use cross::Coded;
 pub use matrix::mutual_info_matrix;
+pub use means::between_classes;
 pub use table::Classes;
 use table::{Sizes, Table, group};
 
@@ -60,6 +62,11 @@ impl Scale {
         sizes.iter().map(|(size, many)| i64::from(many) * self.term(size)).sum()
     }
 
+    fn entropy(self, sizes: &[u32]) -> f64 {
+        let sizes = Sizes::new(sizes);
+        self.total_entropy(self.within(&sizes)) / f64::from(sizes.rows())
+    }
+
     /// The entropy of classes whose terms add up to `within`, times their number of rows.
     fn total_entropy(self, within: i64) -> f64 {
         (self.whole - within) as f64 / self.unit
@@ -93,8 +100,7 @@ pub(crate) fn digamma(mut x: f64) -> f64 {
 }
 
 pub fn entropy(job: &Job, x: Classes, correction: Correction) -> Result<f64> {
-    let scale = Scale::new(x.codes.len() as u32, correction);
-    Ok(scale.total_entropy(scale.within(&Sizes::new(&x.sizes(job)?))) / x.codes.len() as f64)
+    Ok(Scale::new(x.codes.len() as u32, correction).entropy(&x.sizes(job)?))
 }
 
 /// I(x; y), or I(x; y | given). The bits do not depend on the order of x and y.
@@ -123,7 +129,8 @@ pub fn mutual_info(
         Some(given) => sum_strata(job, x, y, given, correction)?,
         None => Sums::count(job, x, y, correction)?,
     };
-    Ok(sums.estimate(x.codes.len() as f64))
+    let rows = x.codes.len() as f64;
+    Ok(sums.estimate(rows, rows.ln()))
 }
 
 /// The codes with all classes of one row merged, if there are several.
@@ -165,12 +172,12 @@ impl Sums {
     }
 
     /// Stretches the range from chance to the upper limit over that from 0 to the upper limit.
-    fn estimate(&self, rows: f64) -> f64 {
+    fn estimate(&self, rows: f64, log_rows: f64) -> f64 {
         if self.upper_limit <= 0.0 {
             return 0.0;
         }
         // Classes of two stretch it by under ln(rows). More would only magnify noise.
-        let range = (self.upper_limit - self.chance).max(self.upper_limit / (1.0 + rows.ln()));
+        let range = (self.upper_limit - self.chance).max(self.upper_limit / (1.0 + log_rows));
         (self.observed - self.chance) / range * (self.upper_limit / rows)
     }
 }
