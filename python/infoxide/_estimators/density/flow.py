@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -75,6 +76,7 @@ def regress(flow: Flow) -> Flow:
     return flow.then(flow.values - (products * inverses[best]) @ axes.T @ features, 0.0)
 
 
+@lru_cache(maxsize=4096)
 def fitting_cost(dims: int, rows: int) -> float:
     """The mean divergence of a normal distribution from the fit to a sample of it."""
     inflation = (rows + 1) / rows * (rows - 1) / (rows - dims - 2)

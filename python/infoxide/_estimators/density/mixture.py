@@ -3,13 +3,14 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..common.moments import Floats
 from .flow import LOG_ROOT_TWO_PI, Flow, UnsuitedError, fitting_cost
+
+Indices = NDArray[np.intp]
 
 _MOST_COMPONENTS, _MOST_COLUMNS = 24, 128
 _KMEANS_STEPS, _EM_STEPS = 6, 12
@@ -32,28 +33,10 @@ class _Component:
         scaled = (points - mean) * np.sqrt(weights)[:, None]
         return _Component(weights.sum(), mean, scaled.T @ scaled, prior)
 
-    def merged(self, other: "_Component") -> "_Component":
-        rows, gap = self.rows + other.rows, other.mean - self.mean
-        scatter = self.scatter + other.scatter + np.outer(gap, gap) * self.rows * other.rows / rows
-        return _Component(rows, self.mean + gap * other.rows / rows, scatter, self.prior)
-
     @cached_property
     def factor(self) -> Floats:
         scatter = self.scatter + _PRIOR_ROWS * self.prior
         return np.asarray(np.linalg.cholesky(scatter / (self.rows - 1 + _PRIOR_ROWS)), float)
-
-    @property
-    def is_usable(self) -> bool:
-        return self.rows > 1.5 * len(self.mean) + 5
-
-    @cached_property
-    def loss(self) -> float:
-        """Minus the log likelihood that as many new rows would have, up to a constant."""
-        dims = len(self.mean)
-        if not self.is_usable:
-            return 1e12
-        entropy = np.log(np.diagonal(self.factor)).sum() - math.log(self.rows)
-        return float(self.rows * (entropy + 2 * fitting_cost(dims, round(self.rows))))
 
     def terms(self, points: Floats, rows: int) -> Floats:
         """The weighted log density, in a term for each column."""
@@ -82,23 +65,55 @@ def _kmeans(points: Floats, count: int, random: "np.random.Generator") -> NDArra
     return clusters
 
 
+def _losses(rows: Floats, scatters: Floats, prior: Floats) -> Floats:
+    """For each component: minus the log likelihood of as many new rows, up to a constant.
+
+    It is infinite if the rows are too few to fit the component.
+    """
+    dims, losses = len(prior), np.full(len(rows), np.inf)
+    rows = rows[is_usable := rows > 1.5 * dims + 5]
+    factors = np.linalg.cholesky(scatters[is_usable] + _PRIOR_ROWS * prior)
+    entropies = np.log(np.einsum("kii->ki", factors)).sum(axis=1) - np.log(rows)
+    entropies -= dims / 2 * np.log(rows - 1 + _PRIOR_ROWS)
+    costs = np.array([fitting_cost(dims, round(each)) for each in rows.tolist()])
+    losses[is_usable] = rows * (entropies + 2 * costs)
+    return losses
+
+
 def _merge(components: list[_Component]) -> list[_Component]:
     """Join the two components that gain most by it, until no two do."""
+    prior, count = components[0].prior, len(components)
+    rows, means, scatters = map(
+        np.array, zip(*((c.rows, c.mean, c.scatter) for c in components), strict=True)
+    )
+    losses, changes = _losses(rows, scatters, prior), np.zeros((count, count))
 
-    def change(a: _Component, b: _Component) -> float:
-        both = a.merged(b)
-        if a.is_usable and b.is_usable:
-            return both.loss - a.loss - b.loss
-        return -1e12 / (1 + np.square(a.mean - b.mean).sum())  # a small one joins the nearest
+    def joined(a: Indices, b: Indices) -> tuple[Floats, Floats, Floats]:
+        total, gaps = rows[a] + rows[b], means[b] - means[a]
+        shifts = gaps * (rows[b] / total)[:, None]
+        between = (gaps * rows[a, None])[:, :, None] * shifts[:, None]
+        return total, means[a] + shifts, scatters[a] + scatters[b] + between
 
-    changes = {pair: change(*pair) for pair in combinations(components, 2)}
-    while changes and changes[pair := min(changes, key=changes.__getitem__)] < 0:
-        both = pair[0].merged(pair[1])
-        components = [each for each in components if each not in pair]
-        changes = {key: value for key, value in changes.items() if not set(key) & set(pair)}
-        changes |= {(each, both): change(each, both) for each in components}
-        components.append(both)
-    return components
+    def compare(a: Indices, b: Indices) -> None:
+        total, _, scatter = joined(a, b)
+        apart = losses[a] + losses[b]
+        nearness = 1e12 / (1 + np.square(means[a] - means[b]).sum(axis=1))
+        change = _losses(total, scatter, prior) - np.where(np.isinf(apart), 0, apart)
+        changes[a, b] = np.where(
+            np.isinf(apart), -nearness, change
+        )  # a small one joins the nearest
+
+    compare(*np.triu_indices(count, 1))
+    left = list(range(count))
+    while changes.min() < 0:
+        a, b = np.divmod([changes.argmin()], count)
+        rows[a], means[a], scatters[a] = joined(a, b)
+        losses[a] = _losses(rows[a], scatters[a], prior)
+        changes[[a, b]] = changes[:, [a, b]] = 0
+        left = [each for each in left if each not in (a[0], b[0])]
+        compare(a.repeat(len(left)), np.array(left, np.intp))
+        left.append(a[0])
+    return [_Component(rows[at], means[at], scatters[at], prior) for at in left]
 
 
 def component_count(rows: int, dims: int) -> int:
