@@ -50,6 +50,8 @@ def conditional_dependence(problem: Dependence, options: Options) -> Estimate:
     if len(variables) < 2:
         return Estimate(0.0, 0.0, method=Discrete(), pointwise=np.zeros(problem.rows))
     problem = replace(problem, variables=variables)
+    if _is_diagonal(problem):
+        return _KNN.best_dependence(problem, options)
     options, residuals = replace(options, pointwise=True), detrend(problem, options)
     found = _estimate(residuals, "summary", options)
     # The form of the dependence may change with z in ways that the summary does not show.
@@ -67,6 +69,13 @@ def conditional_dependence(problem: Dependence, options: Options) -> Estimate:
         )
         return replace(found, kind="upper bound", warnings=(*found.warnings, warning))
     return replace(found, kind="lower bound") if found.value > _STRONG else found
+
+
+def _is_diagonal(problem: Dependence) -> bool:
+    """A continuous column with itself, given classes, shares infinitely much. No model helps."""
+    x, y, *others = sum(problem.variables, ())
+    is_twice = not others and x.kind is Kind.CONTINUOUS and np.array_equal(x.values, y.values)
+    return is_twice and is_smooth(x) and _has_few_classes(problem)
 
 
 def _varying_within_classes(problem: Dependence) -> tuple[Variable, ...]:

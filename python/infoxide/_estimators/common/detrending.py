@@ -6,7 +6,7 @@ then depend on z only through a few fitted values, those can stand in for z.
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import combinations, compress, islice, product
 from typing import Any, Literal
 
@@ -41,7 +41,9 @@ _NEARLY_NORMAL = 0.99
 #: A residual with less than this share of the variance is round-off, or the error of a spline.
 _DETERMINED, _DETERMINED_BY_CURVES = 1e-13, 1e-7
 #: The size of the trial fits to raw values and to normal scores.
-_TRIAL_ROWS, _TRIAL_TERMS = 1500, (70, 20)
+_TRIAL_ROWS, _TRIAL_TERMS = 700, (70, 20)
+#: A curve in a scale or a summary that so many rows would not show cannot move an estimate.
+_EVIDENCE = 4000
 _OUTLIER = 8  # standard deviations
 _MOST_PRODUCTS, _MOST_NOISE_TERMS = 6, 70
 
@@ -128,7 +130,15 @@ class _Fits:
         values = _on_best_scales(raw, blocks, given, self._terms)
         indicators = [_indicators(each, rows) for each in self._coarse]
         targets = [*_split(values, blocks), *filter(len, indicators)]
-        self.means = means = regress(targets, self._terms, weights, keep_linear=for_test)
+        fit = partial(regress, targets, self._terms, weights)
+        self._evidence = math.inf if for_test else _EVIDENCE
+        if not (len(raw) or for_test) and len(numeric_of(given)) <= 1 and has_strata(given):
+            self.means = fit(most_terms=0)
+            if self.means.is_predicted().any():  # no better fit would give a narrower summary
+                self._is_rescaled, self._moments = False, None
+                return
+        evidence = math.inf if len(raw) else self._evidence
+        self.means = means = fit(keep_linear=for_test, evidence=evidence)
         residuals, errors = means.residuals()[: len(raw)], means.errors[len(raw) :]
         least = _DETERMINED_BY_CURVES if means.is_curved else _DETERMINED
         self._is_open = [residuals[block].var(axis=1) > least for block in blocks]
@@ -145,7 +155,7 @@ class _Fits:
             self._moments = self._fit_noise(self._sizes_and_products())
 
     def variables(self) -> list[Variable]:
-        if self.means.is_empty and not self._is_rescaled:
+        if not any(self._smooth) or (self.means.is_empty and not self._is_rescaled):
             return self._variables
         parts = zip(self._smooth, self._is_open, self._residuals, self._coarse, strict=True)
         return [
@@ -168,7 +178,14 @@ class _Fits:
         rows = unit_variance(np.vstack(targets))
         carried = max(0.0, (rows[:, 1:] * rows[:, :-1]).mean(axis=1).max())
         memory, most = (1 + carried) / (1 - carried), min(self._terms.rows // 10, _MOST_NOISE_TERMS)
-        found = regress(targets, self._terms, self._weights, most_terms=most, memory=memory)
+        found = regress(
+            targets,
+            self._terms,
+            self._weights,
+            most_terms=most,
+            memory=memory,
+            evidence=self._evidence,
+        )
         return None if found.is_empty else found
 
     def _rescale(self) -> bool:

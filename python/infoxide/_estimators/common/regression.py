@@ -88,10 +88,12 @@ def regress(
     keep_linear: bool = False,
     most_terms: int = 400,
     memory: float = 1.0,
+    evidence: float = math.inf,
 ) -> Regression:
     """Fit some sets of targets together, with slopes and up to `most_terms` other terms.
 
-    `keep_linear` keeps even the slopes that are not significant.
+    `keep_linear` keeps even the slopes that are not significant. Curves are sought only if they
+    would show in `evidence` rows.
     """
     leading = np.vstack([_leading(each) for each in targets])
     fit, curved, is_curved = LeastSquares(leading, weights, memory), set[int](), False
@@ -104,9 +106,12 @@ def regress(
         if line := _best(blocks(terms.lines(noise))):
             line.add()
             continue
-        fitted = leading[:0]
+        if not most_terms or (terms.are_linear and not terms.factors):
+            break
+        fitted, noise = leading[:0], noise * math.sqrt(min(evidence / fit.rows, 1))
         if len(terms.raw) > 1 and fit.terms > 1:
-            fitted = unit_variance(leading - fit.residuals(leading))
+            # Among rows with equal terms, round-off would give the targets away.
+            fitted = unit_variance(leading - fit.residuals(leading)).round(7)
         proposals = [*terms.curves(noise, fitted), *terms.interactions(noise)]
         bends = [*blocks(chain(proposals, terms.ridges(fit, noise, fitted) if proposals else ()))]
         bends += _significant_factors(fit, len(noise), most, terms.factors)

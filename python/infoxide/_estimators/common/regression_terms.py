@@ -50,6 +50,9 @@ class Terms:
         if numeric:
             self.raw = np.vstack([standardized(numeric)[0] * math.sqrt(rows), flags])
             self.scores = np.vstack([unit_variance(normal_scores(numeric).T), flags])
+        self._numeric = len(numeric)
+        #: Whether slopes alone can fit any function, as they can for one column's classes.
+        self.are_linear = not numeric and len(classes) == 1
         repeated = [c for c in numeric if _FEW_CLASSES < c.ranks.levels <= rows / 3]
         joint = [joint_codes(categorical)] if len(categorical) > 1 else []
         #: Whatever may have an effect for each of its values. Numbers that repeat may be ids.
@@ -81,9 +84,9 @@ class Terms:
 
     def curves(self, noise: Floats, fitted: Floats) -> Iterator[Proposal]:
         """A spline or a step, in one column or in the fit so far; and a cubic in every column."""
-        width = len(self.raw)
-        for axes in filter(len, (self.raw, fitted)):
-            of_columns = axes is self.raw
+        width = self._numeric  # an indicator has no curve
+        for axes in filter(len, (self.raw[:width], fitted)):
+            of_columns = axes is not fitted
             bins = self._bins if of_columns else self._bins_of(fitted)
             chi_squares, freedoms = _binned(bins, noise, self._finest)
             chi_squares = chi_squares.max(axis=1)
@@ -104,8 +107,13 @@ class Terms:
         if not 1 < width <= _MOST_PAIRED_COLUMNS:
             return
         factors, variances = self._multiplicands
-        sums = np.array([(factors * row) @ factors.T for row in noise])
+        single, noise = factors.astype(np.float32), noise.astype(np.float32)
+        sums = np.array([(single * row) @ single.T for row in noise])
         chi_squares = sums**2 / variances
+        if self._numeric < width:  # few rows are in two rare classes, and their noise may be large
+            squares = single**2
+            local = np.array([(squares * row**2) @ squares.T for row in noise])
+            chi_squares = sums**2 / np.maximum(variances, local)
         i, j = divmod(int(chi_squares.max(axis=0).argmax()), len(factors))
         searched, pair = len(factors) ** 2 // 2, (i % width, j % width)
         if self._is_promising(chi_squares.max(), 1, searched * len(noise)):
@@ -156,7 +164,7 @@ class Terms:
 
     @cached_property
     def _bins(self) -> NDArray[np.intp]:
-        return self._bins_of(self.scores)
+        return self._bins_of(self.scores[: self._numeric])
 
     def _bins_of(self, scores: Floats) -> NDArray[np.intp]:
         places = (scores + _REACH) * (self._finest / 2 / _REACH)
@@ -174,8 +182,8 @@ class Terms:
     def _multiplicands(self) -> tuple[Floats, Floats]:
         """The scores and their sizes, and the sum of squares of each product of two."""
         factors = self.scores
-        if 4 * len(factors) <= _MOST_PAIRED_COLUMNS:
-            factors = np.vstack([factors, unit_variance(abs(factors))])
+        if 4 * len(factors) <= _MOST_PAIRED_COLUMNS and self._numeric:
+            factors = np.vstack([factors, unit_variance(abs(factors[: self._numeric]))])
         squares = factors**2
         variances = squares @ squares.T + 1
         np.fill_diagonal(variances, 2 * self.rows)
