@@ -9,6 +9,7 @@ import numpy as np
 from .._estimators import (
     KNN,
     Density,
+    Dependence,
     Difference,
     Discrete,
     Entropy,
@@ -17,6 +18,8 @@ from .._estimators import (
     Gaussian,
     Method,
 )
+from .._estimators.chain import total
+from .._estimators.common.diagnostics import is_smooth
 from .._estimators.common.moments import Floats
 from .._estimators.common.point_masses import at_joint_mass
 from .._estimators.density import (
@@ -29,7 +32,18 @@ from .._estimators.density import (
     is_continuous,
 )
 from .._estimators.examine import on_rows
-from .._inputs import Column, Kind, Options, as_categories, take, varying
+from .._inputs import (
+    Column,
+    Kind,
+    Options,
+    as_categories,
+    integers_as,
+    numeric_of,
+    one_encoding,
+    singleton_share,
+    take,
+    varying,
+)
 from .._utils.blas import one_blas_thread
 from .determined import refuse_determined
 from .limits import entropy_by_counts
@@ -39,6 +53,10 @@ from .selection import select, within_limits
 _NARROW = 4
 #: They are trusted where four times as many of them change the estimate by less than this.
 _STEADY, _CHECKED_ROWS = 0.025, 4096
+#: From so many rows, they also vouch for a model that comes this near to their estimate.
+_VOUCHING_ROWS, _AGREE = 200, 0.04
+#: Counts underestimate once more than this share of the rows match no other row.
+_ALL_SEEN = 0.02
 #: A model that does this many standard errors worse on all rows than in its trial gets a rival.
 _FAR_WORSE = 3.0
 
@@ -54,12 +72,17 @@ def default_entropy(problem: Entropy, options: Options, auto: Method) -> Estimat
     if problem.given:
         return within_limits(_conditional(problem, options, auto))
     problem = replace(problem, x=(x := varying(problem.x)))
+    near, is_settled = _of_narrow_table(problem, options, auto)
+    if near and is_settled:
+        return near
     if not any(map(is_continuous, x)) and (len(x) == 1 or can_count(as_categories(x))):
         return entropy_by_counts(replace(problem, x=as_categories(x)), options)
     if problem.rows < FEWEST_ROWS:
         return _of_few_rows(problem, options)
     if len(x) > _NARROW or not all(map(is_continuous, x)):
-        found = _by_models(problem, options)
+        found = select(
+            filter(None, [_by_models(problem, options), near]), problem.structure, sign=-1
+        )
         # With so few rows for each column, a fold cannot learn the covariance.
         is_short = problem.rows < 3 * len(x) + 15 and problem.structure.is_plain
         return _at_most_normal(found, problem, options) if is_short else found
@@ -97,10 +120,10 @@ def _by_joint_mass(problem: Entropy, options: Options, auto: Method) -> Estimate
     warnings = tuple(dict.fromkeys(text for part in parts for text in part.warnings))
     if power:
         terms = options.alpha * np.log(shares) + power * values
-        total = np.logaddexp(*terms)
+        both = np.logaddexp(*terms)
         noise = options.alpha / power * np.sqrt((1 / shares - 1) / problem.rows)
-        error = np.linalg.norm(np.exp(terms - total) * np.hypot(errors, noise))
-        return Estimate(float(total / power), float(error), method=auto, warnings=warnings)
+        error = np.linalg.norm(np.exp(terms - both) * np.hypot(errors, noise))
+        return Estimate(float(both / power), float(error), method=auto, warnings=warnings)
     which = replace(problem, x=(Column(str(problem), at_mass, Kind.CATEGORICAL),))
     pointwise = _pointwise(default_entropy(which, options, auto), problem.rows)
     for rows, part in zip(sides, parts, strict=True):
@@ -160,6 +183,57 @@ def _by_neighbours(problem: Entropy, options: Options) -> Estimate:
     if is_smooth and options.alpha == 1 and problem.structure.is_plain:
         return _at_most_normal(found, problem, options, corrected=False)
     return found
+
+
+def _of_narrow_table(
+    problem: Entropy, options: Options, auto: Method
+) -> tuple[Estimate | None, bool]:
+    """An estimate for a few columns with counts or categories, and whether that settles it.
+
+    It is the columns' own entropies less their total correlation, which neighbours find in columns
+    of any type.
+    """
+    x, structure, noise = problem.x, problem.structure, 2 / math.sqrt(problem.rows)
+    if not 1 < len(x) <= _NARROW or options.alpha != 1 or problem.rows < _VOUCHING_ROWS:
+        return None, False
+    kinds = set(map(is_continuous, x))
+    if (
+        kinds == {True}
+        or not numeric_of(x)
+        or (kinds == {False} and singleton_share(x) < _ALL_SEEN)
+    ):
+        return None, False
+    options = replace(options, pointwise=True)
+    table = Dependence(tuple((column,) for column in one_encoding(x, 20)), (), structure)
+    with suppress(EstimationError):
+        own = [default_entropy(replace(problem, x=(column,)), options, auto) for column in x]
+        shared, coarser = (KNN(k).best_dependence(table, options) for k in (4, 16))
+        found = total([*own, shared], [1] * len(own) + [-1])
+        if True in kinds and (fitted := _simple_model_near(found, problem, options, auto)):
+            return fitted, True
+        error = math.hypot(structure.standard_error(_pointwise(found, problem.rows)), shared.stderr)
+        limits = (-math.inf if True in kinds else 0, math.inf)
+        found = replace(found, stderr=error, kind="neither", method=auto, limits=limits)
+        return found, abs(coarser.value - shared.value) < _STEADY + noise
+    return None, False
+
+
+@one_blas_thread()
+def _simple_model_near(
+    found: Estimate, problem: Entropy, options: Options, auto: Method
+) -> Estimate | None:
+    """A model that agrees with an estimate by neighbours is the more precise.
+
+    Integers with many values are taken as amounts. If they are codes, it will not agree.
+    """
+    x = tuple(integers_as((c,), Kind.ORDINAL)[0] if is_smooth(c) else c for c in problem.x)
+    fits, noise = Fits(replace(problem, x=x), options), problem.rows**-0.5
+    fitted = fits.estimate(Density("normal"))
+    if fitted.value > found.value + _AGREE + noise / 2:
+        fitted = min(fitted, fits.estimate(Density("copula")), key=float)
+    if abs(fitted.value - found.value) > _AGREE + 2 * noise:
+        return None
+    return fitted if x == problem.x else replace(fitted, method=auto)
 
 
 def _is_steady(problem: Entropy, options: Options) -> bool:
@@ -225,7 +299,7 @@ def _conditional(problem: Entropy, options: Options, auto: Method) -> Estimate:
         with suppress(EstimationError):
             candidates.append(_by_models(problem, options))
     if len(problem.x) <= _NARROW or not candidates:
-        total = default_entropy(replace(problem, given=()), options, auto)
-        found = auto.less_shared(total, problem, options)
-        candidates.append(replace(found, method=Difference(total.method, found.method or auto)))
+        alone = default_entropy(replace(problem, given=()), options, auto)
+        found = auto.less_shared(alone, problem, options)
+        candidates.append(replace(found, method=Difference(alone.method, found.method or auto)))
     return select(candidates, problem.structure, sign=-1)
