@@ -14,6 +14,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import polars as pl
+import torch
 
 import infoxide as ix
 
@@ -37,6 +38,7 @@ FORMS = {
     "float32": lambda table: table.astype(np.float32),
     "pandas": pd.DataFrame,
     "polars": pl.DataFrame,
+    "tensors": lambda table: torch.tensor(table, dtype=torch.float32),
     "integers": lambda table: (100 * table).astype(int),
     "rounded": partial(np.round, decimals=1),
     "half zeros": partial(np.maximum, 0),
@@ -46,6 +48,8 @@ FORMS = {
     "booleans": lambda table: table > 0,
     "a column of words": last_column(lambda column: column.round().astype(str)),
     "a column of integers": last_column(lambda column: (30 * column).astype(int)),
+    "a skewed column": last_column(np.exp),
+    "a heavy-tailed column": last_column(lambda column: np.sinh(2 * column)),
     "a column with an outlier": last_column(lambda column: np.r_[1e12, column[1:]]),
 }
 

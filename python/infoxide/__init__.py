@@ -40,6 +40,7 @@ from ._estimators import (
     Gaussian,
     Histogram,
     KernelCCA,
+    LogBilinear,
     Residual,
     Subset,
 )
@@ -66,6 +67,7 @@ __all__ = [
     "Histogram",
     "InformationValue",
     "KernelCCA",
+    "LogBilinear",
     "Network",
     "PartialInformation",
     "Residual",

@@ -49,7 +49,9 @@ SHAPES = {
 }
 
 
-@pytest.mark.parametrize("method", ["copula", "kernel-cca", ix.Critic(0.2), "subset"])
+@pytest.mark.parametrize(
+    "method", ["copula", "log-bilinear", "kernel-cca", ix.Critic(0.2), "subset"]
+)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_independent_data_of_any_shape_give_zero(shape, method):
     first, second = SHAPES[shape](X[:1000]), SHAPES[shape](OTHER[:1000])
@@ -112,7 +114,7 @@ def test_clusters_are_worth_only_their_label(count):
     assert ix.estimate(ix.mutual_info, *views, method="copula").value < math.log(count) + 0.1
 
 
-@pytest.mark.parametrize("method", ["copula", "kernel-cca", ix.Critic(0.2)])
+@pytest.mark.parametrize("method", ["copula", "log-bilinear", "kernel-cca", ix.Critic(0.2)])
 def test_weights_select_a_distribution(method):
     """Half of the rows are unrelated pairs, and have almost no weight."""
     related = np.arange(N) % 2 == 0

@@ -23,7 +23,7 @@ MEASURING = [name for name in EVERY if name != "discrete"]
 #: The methods that assume no family of distributions.
 FREE = [name for name in MEASURING if name != "gaussian"]
 #: Lower bounds for many columns, which need not be tight on one.
-LOOSE = ("copula", "kernel-cca")
+LOOSE = ("copula", "log-bilinear", "kernel-cca")
 DENSITY = ["auto", "knn", "kde", "gaussian"]
 
 

@@ -154,6 +154,7 @@ def _population():
         ix.Copula,
         ix.Critic,
         ix.KernelCCA,
+        ix.LogBilinear,
         ix.Detrended,
         ix.Residual,
         ix.Subset,

@@ -4,7 +4,9 @@ import math
 from dataclasses import replace
 from functools import partial
 
-from .._estimators import Dependence, Estimate, Gaussian, Method
+import numpy as np
+
+from .._estimators import Chain, Copula, Dependence, Estimate, Gaussian, LogBilinear, Method
 from .._estimators.common.diagnostics import is_smooth, looks_normal
 from .._estimators.common.moments import scored, standardized
 from .._estimators.higher_order import Measure, signed_sum
@@ -19,6 +21,8 @@ _ROWS_PER_COLUMN, _MOST_COLUMNS = 50, 32
 _FARTHEST = 5
 #: The share of the total correlation that it must account for.
 _LEAST_SHARE = 0.75
+#: A column is heavily tied if one value holds this share of the rows.
+_HEAVY_SHARE = 0.25
 
 
 def higher_order(
@@ -37,6 +41,7 @@ def higher_order(
             normal = partial(Gaussian().best_dependence, options=options)
             if is_normal and normal(problem).value > least:
                 return replace(signed_sum(measure, normal, problem), method=Gaussian())
+            can_mix = can_mix and not _ties_are_modelled(problem, total)
             if can_mix and (found := _by_mixture(measure, problem, options, least)):
                 return replace(
                     found, method=method, saturated=total.saturated, warnings=total.warnings
@@ -52,6 +57,14 @@ def _looks_normal(problem: Dependence) -> bool:
     columns = tuple(problem.columns())
     is_plain = problem.structure.is_plain and problem.rows > 2 * problem.width + 3
     return is_plain and all(map(is_smooth, columns)) and looks_normal(scored(columns))
+
+
+def _ties_are_modelled(problem: Dependence, total: Estimate) -> bool:
+    """Where columns are heavily tied, these models find a third more than a mixture does."""
+    terms = total.method.terms if isinstance(total.method, Chain) else total.method
+    widest = terms[0] if isinstance(terms, tuple) else terms
+    largest = max(np.bincount(column.ranks.level_of_rows()).max() for column in problem.columns())
+    return isinstance(widest, Copula | LogBilinear) and largest > _HEAVY_SHARE * problem.rows
 
 
 def _can_mix(problem: Dependence) -> bool:

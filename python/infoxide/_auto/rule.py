@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
-from .._estimators import KNN, Dependence, Estimate, Method
+from .._estimators import KNN, Dependence, Detrended, Estimate, Method
 from .._estimators.base import QUANTITIES
 from .._estimators.batch import estimate_all
 from .._estimators.common.blocks import Floats
@@ -41,7 +41,7 @@ class Auto(Method):
         if not problem.given:
             return [problem]
         # As categories, numbers that seldom repeat would be judged by a few coincidences.
-        numbers, *others = super().encodings(problem)
+        numbers, *others = Detrended().encodings(problem)
         return [numbers, *(each for each in others if _classes_repeat(each))]
 
     def dependence(

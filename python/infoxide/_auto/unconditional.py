@@ -8,6 +8,7 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
 
 from .._estimators import (
     KNN,
@@ -19,21 +20,25 @@ from .._estimators import (
     EstimationError,
     Gaussian,
     KernelCCA,
+    LogBilinear,
     Method,
     Residual,
     Subset,
 )
 from .._estimators.chain import terms_of, total
 from .._estimators.common.contrastive import TRIAL_ROWS
-from .._estimators.common.diagnostics import is_smooth, looks_normal
+from .._estimators.common.diagnostics import is_smooth, looks_normal, values_repeat
+from .._estimators.common.encoding import coded_columns
 from .._estimators.common.moments import scored, standardized
-from .._estimators.common.screening import has_power
+from .._estimators.common.screening import rows_for_power
 from .._estimators.common.views import Views
 from .._estimators.copula import CopulaFit, fit_copula
+from .._estimators.critic import CriticFit
 from .._estimators.estimate import BoundKind
+from .._estimators.log_bilinear import LogBilinearFit
 from .._estimators.residual import regressions
 from .._estimators.subset import screened
-from .._inputs import Options, has_classes
+from .._inputs import Options, has_classes, numeric_of
 from .._utils.blas import one_blas_thread
 from .classical import by_counts, is_strong, strong_from
 from .limits import upper_limit
@@ -48,6 +53,8 @@ _WIDE = 16
 _MOST_SCREENED = 48
 #: With fewer rows, the tests of a model could miss much that is wrong with it.
 _TESTED_ROWS = 200
+#: With fewer rows for each of its parameters, a model of all the columns has rivals that use few.
+_ROWS_PER_PARAMETER = 20
 #: A lower bound replaces another if it is higher by this many standard errors.
 _MARGIN = 1.0
 _KNN = KNN()
@@ -131,12 +138,20 @@ class _Selection:
 
     def candidates(self) -> Iterator[Estimate]:
         views, problem = self.views, self.problem
+        # The copula takes integers both as numbers and as classes, which is slow if they are many.
+        if any(numeric_of(coded_columns(each)) for each in views.variables):
+            yield self._tied_estimate
+            if self._is_settled_by_ties():
+                return
         fit = fit_copula(views)
         # With more parameters than this, a fit to all the columns is noisier than the sample.
         is_precise = fit.is_whole and math.prod(map(len, views.variables)) <= 3 * views.rows
         copula = replace(fit.estimate, method=Copula())
         normal = self._normal_fits(fit)
-        is_complete = fit.is_complete and not self._critic_finds_more(fit)
+        is_complete = fit.is_complete
+        if is_complete and fit.is_whole:
+            widest = max(each.shape[1] for each in views.features)
+            is_complete = not self._critic_finds_more(copula, widest)
         if is_complete and is_precise and not is_strong(fit.strongest, views.rows):
             found = next(normal, copula) if math.isinf(fit.freedom) else copula
             is_tested = views.rows >= _TESTED_ROWS and all(map(is_smooth, problem.columns()))
@@ -146,6 +161,11 @@ class _Selection:
             return
         yield copula
         yield from (replace(found, kind="lower bound") for found in normal)
+        if any(values_repeat(column) or not is_smooth(column) for column in problem.columns()):
+            yield self._tied_estimate
+            if self._is_settled_by_ties():
+                return
+            is_complete = is_complete or self._ties_are_modelled
         if problem.width <= 5 or problem.rows**2 * problem.width <= _MOST_DISTANCES:
             # Among many classes with some mislabelled rows, more neighbours overestimate.
             knn = KNN(k=1) if any(all(map(has_classes, v)) for v in problem.variables) else _KNN
@@ -163,19 +183,39 @@ class _Selection:
         noise = 2 / math.sqrt(views.rows)
         most = min(math.log(views.rows / 4), upper_limit(problem, self.options) - noise / 2)
         if self.effort and problem.width > 2 and self.best.value < most:
-            critic = Critic(self.effort)
             to_beat = max(0.85 * min(self.best.value, 4) - noise, noise / 8)
-            yield replace(critic.score(views, to_beat), method=critic)
+            yield replace(self._critic.estimate(to_beat), method=Critic(self.effort))
 
-    def _critic_finds_more(self, fit: CopulaFit) -> bool:
+    @cached_property
+    def _critic(self) -> CriticFit:
+        return CriticFit(self.views, self.effort)
+
+    @cached_property
+    def _tied_fit(self) -> LogBilinearFit:
+        return LogBilinearFit(self.views)
+
+    @property
+    def _tied_estimate(self) -> Estimate:
+        return replace(self._tied_fit.estimate, method=LogBilinear())
+
+    @cached_property
+    def _ties_are_modelled(self) -> bool:
+        fit, widest = self._tied_fit, max(map(len, self.views.variables))
+        return fit.is_complete and not self._critic_finds_more(fit.estimate, widest)
+
+    def _is_settled_by_ties(self) -> bool:
+        fit, rows = self._tied_fit, self.views.rows
+        is_precise = rows >= _ROWS_PER_PARAMETER * max(fit.parameters, 50)
+        return is_precise and not is_strong(fit.estimate.value, rows) and self._ties_are_modelled
+
+    def _critic_finds_more(self, found: Estimate, columns: int) -> bool:
         """Where the quick tests lack power, a short training has the last word."""
         views = self.views
-        widest = max(each.shape[1] for each in views.features)
-        if not (self.effort and fit.is_whole) or has_power(views.rows, widest):
+        if not self.effort or views.rows >= rows_for_power(columns):
             return False
-        rows, pointwise = views.folds[0].held_out[:TRIAL_ROWS], fit.estimate.pointwise
+        rows, pointwise = views.folds[0].held_out[:TRIAL_ROWS], found.pointwise
         known = 0.0 if pointwise is None else views.structure.take(rows).mean(pointwise[rows])
-        return Critic(self.effort).first_score(views) > max(known, 0) + 0.5 / math.sqrt(len(rows))
+        return self._critic.first_score() > max(known, 0) + 0.5 / math.sqrt(len(rows))
 
     def _normal_fits(self, fit: CopulaFit) -> Iterator[Estimate]:
         """The Gaussian formula cannot overestimate if one of the variables is normal."""

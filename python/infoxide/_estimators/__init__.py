@@ -15,6 +15,7 @@ from .gaussian import Gaussian
 from .kde import KDE
 from .kernel_cca import KernelCCA
 from .knn import KNN
+from .log_bilinear import LogBilinear
 from .problems import Dependence, Divergence, Entropy, pose
 from .ratio import Histogram
 from .residual import Residual
@@ -27,6 +28,7 @@ METHODS: tuple[type[Method], ...] = (
     Gaussian,
     Discrete,
     Copula,
+    LogBilinear,
     KernelCCA,
     Critic,
     Residual,
@@ -55,6 +57,7 @@ __all__ = [
     "Gaussian",
     "Histogram",
     "KernelCCA",
+    "LogBilinear",
     "Method",
     "Residual",
     "Subset",

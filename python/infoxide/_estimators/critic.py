@@ -88,44 +88,50 @@ class Critic(HeldOut):
     def jensen_shannon(self, problem: Divergence, options: Options) -> Estimate:
         return ratio.held_out_log_ratios(problem, options, self.effort).jensen_shannon()
 
-    def score(self, views: Views, to_beat: float = -math.inf) -> Estimate:
-        """The first fold tries each recipe. Unless it falls short, the others follow the best."""
-        training = _Training(views, self.effort)
-        recipes = _RECIPES[:2] if views.features[1].shape[1] > _WIDE else _RECIPES
-        value, recipe, first = training.on_first_fold(recipes)
-        if value < to_beat:
-            return views.nothing_found()
-        runs = [first, *training.train([(fold, recipe) for fold in range(1, len(views.folds))])]
-        # One stopping point for all folds, so that choosing it hardly inflates their scores.
-        towers = max(zip(*runs, strict=True), key=lambda each: trial(views, training.critic(each)))
-        return contrastive_bound(views, [training.critic(towers, each) for each in _SHARPNESS])
-
-    def first_score(self, views: Views) -> float:
-        """The score on the first fold's held-out rows, for a quarter of the whole cost."""
-        return _Training(views, self.effort).on_first_fold(_RECIPES[:2])[0]
+    def score(self, views: Views) -> Estimate:
+        return CriticFit(views, self.effort).estimate()
 
 
-class _Training:
+class CriticFit:
+    """Each run is trained once, however often it is asked for."""
+
     def __init__(self, views: Views, effort: float) -> None:
         self._views, (self._x, self._y) = views, _inputs(views)
         self._steps = math.ceil(effort * _STEPS * math.sqrt(views.rows))
+        self._tried: dict[_Recipe, tuple[float, _Checkpoints]] = {}
 
-    def train(self, runs: Sequence[tuple[int, _Recipe]]) -> list[_Checkpoints]:
+    def first_score(self) -> float:
+        """The score on the first fold's held-out rows, for a quarter of the whole cost."""
+        return self._on_first_fold(_RECIPES[:2])[0]
+
+    def estimate(self, to_beat: float = -math.inf) -> Estimate:
+        """The first fold tries each recipe. Unless it falls short, the others follow the best."""
+        views = self._views
+        recipes = _RECIPES[:2] if views.features[1].shape[1] > _WIDE else _RECIPES
+        value, first, recipe = self._on_first_fold(recipes)
+        if value < to_beat:
+            return views.nothing_found()
+        runs = [first, *self._train([(fold, recipe) for fold in range(1, len(views.folds))])]
+        # One stopping point for all folds, so that choosing it hardly inflates their scores.
+        towers = max(zip(*runs, strict=True), key=lambda each: trial(views, self._critic(each)))
+        return contrastive_bound(views, [self._critic(towers, each) for each in _SHARPNESS])
+
+    def _train(self, runs: Sequence[tuple[int, _Recipe]]) -> list[_Checkpoints]:
         """Each run is a fold and a recipe."""
         folds, seed = self._views.folds, self._views.options.seed
         posed = [(folds[at].fitted.astype(np.uint32), recipe, seed ^ at) for at, recipe in runs]
         return _native.train_critics(self._x, self._y, posed, self._steps)
 
-    def on_first_fold(self, recipes: Sequence[_Recipe]) -> tuple[float, _Recipe, _Checkpoints]:
-        """The best score, with its recipe and its run."""
-        runs = self.train([(0, recipe) for recipe in recipes])
-        values = [
-            max(trial(self._views, self.critic([each]), [0]).value for each in run[1::2])
-            for run in runs
-        ]
-        return max(zip(values, recipes, runs, strict=True), key=lambda tried: tried[0])
+    def _on_first_fold(self, recipes: Sequence[_Recipe]) -> tuple[float, _Checkpoints, _Recipe]:
+        """The best score, with its run and its recipe."""
+        new = [recipe for recipe in recipes if recipe not in self._tried]
+        for recipe, run in zip(new, self._train([(0, recipe) for recipe in new]), strict=True):
+            values = (trial(self._views, self._critic([each]), [0]).value for each in run[1::2])
+            self._tried[recipe] = max(values), run
+        best = max(recipes, key=lambda recipe: self._tried[recipe][0])
+        return *self._tried[best], best
 
-    def critic(self, by_fold: Sequence[_native.Towers], factor: float = 1) -> Scores:
+    def _critic(self, by_fold: Sequence[_native.Towers], factor: float = 1) -> Scores:
         def scores(fold: int, rows: Rows) -> Matrix:
             f, g = by_fold[fold].codes(self._x, self._y, rows.astype(np.uint32))
             return by_distance(f * math.sqrt(factor), g * math.sqrt(factor))

@@ -3,9 +3,14 @@
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
-from .._inputs import Options, check_choice
+import numpy as np
+
+from .._inputs import Column, Kind, Options, Variable, check_choice
 from .base import Method
-from .common.detrending import detrend
+from .common.detrending import detrend, has_strata
+from .common.diagnostics import is_smooth
+from .common.encoding import features, signed_scores
+from .common.screening import tells_more_as_classes
 from .estimate import Estimate
 from .knn import KNN
 from .problems import Dependence
@@ -51,6 +56,20 @@ class Detrended(Method):
             raise TypeError(f"method must be an object such as ix.KNN(); got {self.method!r}")
         check_choice("conditioning", self.conditioning, ("summary", "all"))
 
+    def encodings(self, problem: Dependence) -> list[Dependence]:
+        """Each takes a regression, so integers with many values are categories only for a reason.
+
+        That is an effect of their classes beyond a smooth one, or a table that can be counted.
+        """
+        every = super().encodings(problem)
+        if len(every) == 1 or not problem.given:
+            return every
+        variables = tuple(_with_amounts(each, problem) for each in problem.variables)
+        tables = [each for each in every if each.are_categorical and has_strata(each.given)]
+        return list(
+            dict.fromkeys(super().encodings(replace(problem, variables=variables)) + tables)
+        )
+
     def dependence(self, problem: Dependence, options: Options) -> Estimate:
         if not problem.given:
             return self.method.dependence(problem, options)
@@ -58,3 +77,19 @@ class Detrended(Method):
         left = residuals.problem(self.conditioning)
         found = self.method.best_dependence(left, options) if left else None
         return replace(residuals.on_all_rows(found), method=self)
+
+
+def _with_amounts(variable: Variable, problem: Dependence) -> Variable:
+    """With the integer-valued columns as numbers, where nothing suggests that they are codes."""
+    others = tuple(c for each in problem.variables if each is not variable for c in each)
+    targets = features(others or variable, integers_as_classes=False)
+    targets = np.hstack([targets, abs(targets)])
+
+    def is_amount(column: Column) -> bool:
+        if column.kind is not Kind.INTEGER or not is_smooth(column):
+            return False
+        scores = signed_scores((column,))
+        curves = np.hstack([scores, *(abs(scores - knot) for knot in (-1.5, -0.7, 0, 0.7, 1.5))])
+        return not tells_more_as_classes(column, curves, targets)
+
+    return tuple(c.read_as(Kind.ORDINAL) if is_amount(c) else c for c in variable)

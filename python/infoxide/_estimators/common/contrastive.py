@@ -18,7 +18,7 @@ from .views import Matrix, Views
 #: From a fold's number and some rows, the log-score of each row's x with each row's y.
 Scores = Callable[[int, Rows], Matrix]
 
-#: The number of negatives: to compare critics, for the estimate, and near saturation.
+#: The number of negatives: for trials and weak dependence, as a rule, and near saturation.
 _QUICK, _USUAL, _LARGEST = 256, 640, 2560
 TRIAL_ROWS = 2048
 _MOST_SCORED = 12_800  # in each fold
@@ -33,15 +33,35 @@ class Trial(NamedTuple):
 
 def by_distance(f: Matrix, g: Matrix) -> Matrix:
     """Minus half of the squared distances between codes, but for a constant in each row."""
-    scores = f @ g.T
-    scores -= np.einsum("ij,ij->i", g, g) / 2
-    return scores
+    offsets = np.einsum("...j,...j", g, g)[..., None] / -2
+    f, g = (
+        np.concatenate(each, axis=-1)
+        for each in ([f, np.ones_like(f, shape=(*f.shape[:-1], 1))], [g, offsets])
+    )
+    return f @ g.swapaxes(-1, -2)
 
 
 def exponentials(scores: Matrix) -> Matrix:
     """In place, and relative to each row's largest."""
-    scores -= scores.max(axis=1, keepdims=True)
+    scores -= scores.max(axis=-1, keepdims=True)
     return np.exp(np.maximum(scores, -30, out=scores), out=scores)
+
+
+def _balancing_factors(chances: Matrix, shares: Matrix) -> Matrix:
+    """By Sinkhorn's iteration: factors that give each column its share, once rows have theirs."""
+    factors: NDArray[Any] = shares
+    for _ in range(3):
+        by_row = shares / (chances @ factors[..., None])[..., 0]
+        factors = shares / np.maximum((by_row[..., None, :] @ chances)[..., 0, :], 1e-9)
+    return factors
+
+
+def matching_chances(scores: Matrix) -> Matrix:
+    """In place, for a stack of blocks: the chance that each y in a block is each x's partner."""
+    chances = exponentials(scores)
+    chances *= _balancing_factors(chances, np.ones(scores.shape[:-1], np.float32))[..., None, :]
+    chances /= chances.sum(axis=-1, keepdims=True)
+    return chances
 
 
 def density_ratios(scores: Matrix, weights: NDArray[np.float64] | None = None) -> Matrix:
@@ -52,9 +72,7 @@ def density_ratios(scores: Matrix, weights: NDArray[np.float64] | None = None) -
     """
     chances, count = exponentials(scores), len(scores)
     shares = np.ones(count, np.float32) if weights is None else weights.astype(np.float32)
-    factors: NDArray[Any] = shares
-    for _ in range(3):
-        factors = shares / np.maximum((shares / (chances @ factors)) @ chances, 1e-9)
+    factors = _balancing_factors(chances, shares)
     own = chances.diagonal() * factors
     return own / (chances @ factors - own / 2) * (shares.sum() / shares - 0.5)
 
@@ -87,7 +105,7 @@ def trial(views: Views, scores: Scores, folds: Sequence[int] | None = None) -> T
 def contrastive_bound(views: Views, critics: Sequence[Scores]) -> Estimate:
     """The estimate from the best of a few critics."""
     scores, quick = max(((each, trial(views, each)) for each in critics), key=lambda pair: pair[1])
-    block = _USUAL if quick.value < 3 else _LARGEST
+    block = _QUICK if quick.value < 0.7 else _USUAL if quick.value < 3 else _LARGEST
     held_out = [fold.held_out[:_MOST_SCORED] for fold in views.folds]
     seen = [rows[:_MOST_SCORED] for rows in views.seen]
     ratios, seen_ratios = (

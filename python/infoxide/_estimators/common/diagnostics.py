@@ -40,6 +40,11 @@ def is_smooth(column: Column) -> bool:
     return not (_has_few_values(column) or column.ranks.point_mass())
 
 
+def values_repeat(column: Column) -> bool:
+    """Whether it has rows enough for each value to be a class."""
+    return 5 * column.ranks.levels <= len(column)
+
+
 def looks_normal(rows: Floats) -> bool:
     """Whether the residuals of each row on those before it seem to be independent and normal.
 

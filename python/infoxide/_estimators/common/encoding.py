@@ -16,7 +16,7 @@ from ..._inputs import (
 #: A variable's categorical columns share this many features.
 CLASS_FEATURES = 256
 #: Among more whole-numbered columns than this, as among pixels, none is shown as categories too.
-_MOST_CODED = 32
+MOST_CODED = 32
 
 
 def class_features(column: Column, width: int = CLASS_FEATURES) -> NDArray[np.float32]:
@@ -33,7 +33,7 @@ def coded_columns(variable: Variable) -> Variable:
     """The categorical columns, and the whole-numbered ones that may be class codes."""
     whole = [c for c in variable if c.kind in (Kind.INTEGER, Kind.ORDINAL)]
     codes = (
-        [c for c in whole if has_classes(c) and c.classes > 2] if len(whole) <= _MOST_CODED else []
+        [c for c in whole if has_classes(c) and c.classes > 2] if len(whole) <= MOST_CODED else []
     )
     return (*categorical_of(variable), *codes)
 
@@ -45,12 +45,13 @@ def signed_scores(columns: Variable) -> NDArray[np.float32]:
     return scores
 
 
-def features(variable: Variable) -> NDArray[np.float32]:
+def features(variable: Variable, *, integers_as_classes: bool = True) -> NDArray[np.float32]:
     """Centred (rows, features): each numeric column's normal scores, then the classes' vectors.
 
-    An integer-valued column gets both, and the model uses whichever helps.
+    By default an integer-valued column gets both, and the model uses whichever helps.
     """
-    numeric, coded = numeric_of(variable), coded_columns(variable)
+    numeric = numeric_of(variable)
+    coded = coded_columns(variable) if integers_as_classes else categorical_of(variable)
     parts = [class_features(c, max(CLASS_FEATURES // len(coded), 4)) for c in coded]
     if numeric:
         parts.insert(0, signed_scores(numeric))

@@ -1,15 +1,18 @@
 """Quick tests of independence, which tell the default where a costlier model could find more.
 
-The matrices have a sample in each row, and columns on the scale of normal scores.
+The matrices have a sample in each row, and columns on the scale of normal scores. Given
+`drawn`, a stack of matrices like y from some model, a test looks only for what that model misses.
 """
 
 import math
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from itertools import combinations_with_replacement
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._inputs import Column
 from .contrastive import by_distance
 from .views import Matrix
 
@@ -20,10 +23,11 @@ _MOST_PRODUCTS, _MOST_VALUES = 2e9, 6e6
 _LEVEL, _CLEAR = 0.002, 4.5
 #: The degrees of the polynomials that are compared, each with the most columns that it takes.
 _POLYNOMIALS = [((2, 50), (1, 64)), ((1, 64), (2, 50)), ((2, 12), (2, 12)), ((3, 20), (1, 8))]
+_LINES = [((1, 160), (1, 160))]
 _NEIGHBOR_ROWS = 500
 
 
-def pair_strengths(x: Matrix, y: Matrix) -> Matrix:
+def pair_strengths(x: Matrix, y: Matrix, drawn: Matrix | None = None) -> Matrix:
     """For each pair of columns: how clearly they depend, where above 1 is beyond chance.
 
     That is the largest correlation between a wave of one and a wave of the other, over its
@@ -39,46 +43,94 @@ def pair_strengths(x: Matrix, y: Matrix) -> Matrix:
             break
     largest = np.zeros((x.shape[1], y.shape[1]), np.float32)
     for a, b in plan:
-        sums = abs(_waves(x[:rows], a) @ _waves(y[:rows], b).T)
+        first, second = _waves(x, a, rows), _waves(y, b, rows, drawn)
+        sums = abs(first @ second.T)
+        if drawn is not None:  # the variance of the model's draws depends on x
+            sums /= np.sqrt(np.maximum(np.square(first) @ np.square(second).T / rows, 1))
         np.maximum(largest, sums.reshape(a, x.shape[1], b, -1).max(axis=(0, 2)), out=largest)
     return largest / math.sqrt(2 * rows * math.log(tests / _LEVEL))
 
 
-def _waves(matrix: Matrix, count: int) -> Matrix:
-    """(count * columns, rows), centred. A rare value is not scaled up, as it would mislead."""
+def _contrast(
+    features: Callable[[Matrix], Matrix], matrix: Matrix, drawn: Matrix | None, rows: int
+) -> Matrix:
+    """The features of the first rows, less their mean over the draws."""
+    found = features(matrix[:rows])
+    if drawn is not None:
+        found -= sum(features(each[:rows]) for each in drawn) / len(drawn)
+    return found
+
+
+def _sinusoids(matrix: Matrix, count: int) -> Matrix:
     columns, waves = matrix.T.copy(), np.empty((count, *matrix.T.shape), np.float32)
     for index, wave in enumerate(waves):
         (np.sin, np.cos)[index % 2](_FREQUENCIES[index // 2] * columns, out=wave)
-    flat = waves.reshape(-1, len(matrix))
+    return waves.reshape(-1, len(matrix))
+
+
+def _waves(matrix: Matrix, count: int, rows: int, drawn: Matrix | None = None) -> Matrix:
+    """(count * columns, rows), centred. A rare value is not scaled up, as it would mislead."""
+    flat = _contrast(partial(_sinusoids, count=count), matrix, drawn, rows)
     flat -= flat.mean(axis=1, keepdims=True)
-    flat /= np.sqrt(np.maximum(np.einsum("ij,ij->i", flat, flat) / len(matrix), 0.1))[:, None]
+    flat /= np.sqrt(np.maximum(np.einsum("ij,ij->i", flat, flat) / rows, 0.1))[:, None]
     return flat
 
 
-def shows_nonlinear_dependence(x: Matrix, y: Matrix) -> bool:
+def shows_nonlinear_dependence(x: Matrix, y: Matrix, drawn: Matrix | None = None) -> bool:
     """Whether two white, uncorrelated matrices depend on each other along any directions."""
     x, y = (np.clip(each, -3.5, 3.5, dtype=np.float32) for each in (x, y))
-    radii = [np.log(np.einsum("ij,ij->i", each, each) + 0.1)[None] for each in (x, y)]
-    if _correlate(radii[0], np.vstack([radii[1], y.T])) or _correlate(x.T.copy(), radii[1]):
+    drawn = None if drawn is None else drawn.clip(-3.5, 3.5)
+    radii = _log_radii(x), _contrast(_log_radii, y, drawn, len(y))
+    correlate = partial(_correlate, robust=drawn is not None)
+    if correlate(radii[0], np.vstack([radii[1], y.T])) or correlate(x.T.copy(), radii[1]):
         return True
     if _neighbors_agree(x[:_NEIGHBOR_ROWS], y[:_NEIGHBOR_ROWS]):
         return True
-    for shapes in _POLYNOMIALS:
+    for shapes in _POLYNOMIALS + _LINES * (drawn is not None):
         terms = [
             _terms(d, min(most, m.shape[1])) for (d, most), m in zip(shapes, (x, y), strict=True)
         ]
         rows = int(_MOST_VALUES / sum(each.shape[1] for each in terms))
-        if _correlate(_monomials(x[:rows], terms[0]), _monomials(y[:rows], terms[1])):
+        of_y = partial(_monomials, terms=terms[1])
+        null = drawn if len(terms[1]) > 1 else None  # a residual's mean is 0 already
+        if correlate(_monomials(x[:rows], terms[0]), _contrast(of_y, y, null, rows)):
             return True
     return False
 
 
-def has_power(rows: int, columns: int) -> bool:
-    """Whether a cubic in these columns would be noticed if it explained 5% of a variance.
+def classes_differ(codes: NDArray[np.uint32], values: Matrix) -> bool:
+    """Whether the means of some columns differ between classes, whose variances may differ too."""
+    values = values - values.mean(axis=0)
+    values /= values.std(axis=0).max() + 1e-30
+    sums, squares = (
+        np.array([np.bincount(codes, column) for column in each.T]) for each in (values, values**2)
+    )
+    sizes = np.bincount(codes).clip(1)
+    # The products of different rows of one class have a mean of 0 if the means are equal.
+    total = ((sums**2 - squares) / sizes).sum()
+    spread = np.square(values.T @ values / len(values)).sum()
+    scales = squares.sum(axis=0) / sizes / values.var(axis=0).sum().clip(1e-30)
+    variance = 2 * spread * max(scales**2 @ (1 - 1 / sizes), np.sum(1 - 1 / sizes))
+    return bool(total > 3.5 * (math.sqrt(variance) + 2 * math.sqrt(spread)))
+
+
+def tells_more_as_classes(column: Column, known: Matrix, other: Matrix) -> bool:
+    """Whether a column's classes predict what a regression on `known` leaves of `other`."""
+    known = np.c_[np.ones(len(known), np.float32), known]
+    slopes = np.linalg.lstsq(known.T @ known, known.T @ other, rcond=1e-5)[0]
+    return classes_differ(column.codes, other - known @ slopes)
+
+
+def rows_for_power(columns: int) -> int:
+    """From so many rows, a cubic in these columns is noticed if it explains 5% of a variance.
 
     In a few columns, the waves and the neighbours notice what the polynomials miss.
     """
-    return columns < 8 or _CLEAR * math.sqrt(2 * math.comb(columns + 2, 3)) < 0.05 * rows
+    return 0 if columns < 8 else math.ceil(_CLEAR * math.sqrt(2 * math.comb(columns + 2, 3)) / 0.05)
+
+
+def _log_radii(matrix: Matrix) -> Matrix:
+    return np.log(np.einsum("ij,ij->i", matrix, matrix) + 0.1)[None]
 
 
 @lru_cache(maxsize=64)
@@ -96,15 +148,21 @@ def _monomials(matrix: Matrix, terms: NDArray[np.intp]) -> Matrix:
     return products
 
 
-def _correlate(a: Matrix, b: Matrix) -> bool:
-    """HSIC's test between two sets of features, one in each array row, which it centres."""
+def _correlate(a: Matrix, b: Matrix, *, robust: bool) -> bool:
+    """HSIC's test between two sets of features, one in each array row, which it centres.
+
+    If `robust`, it allows for rows in which both are larger than in others.
+    """
     rows = a.shape[1]
-    own, variance = np.ones(rows), 2.0 * rows**2
+    own, apart, variance = np.ones(rows), 1.0, 2.0 * rows**2
     for features in (a, b):
         features -= features.mean(axis=1, keepdims=True)
-        own *= np.einsum("ij,ij->j", features, features)
+        squares = np.einsum("ij,ij->j", features, features)
+        own, apart = own * squares, apart * squares.mean(dtype=float)
         few = features[:, :256]
         variance *= np.square(few[:, ::2].T @ few[:, 1::2], dtype=float).mean()
+    if robust:
+        variance *= max(own.mean() / (apart + 1e-30), 1) ** 2
     # The null distribution is skewed where features are few, and the margin allows for that.
     margin = _CLEAR * math.sqrt(variance) + _CLEAR * variance / max(own.sum(), 1e-30)
     return bool(np.square(a @ b.T, dtype=float).sum() - own.sum() > margin)
