@@ -278,3 +278,8 @@ def test_a_few_groups_do_not_line_up_by_chance(random, count):
         assert np.mean([ix.mutual_info(x, y, groups=groups) for x, y in pairs]) < 0.03
         dependent = [ix.mutual_info(x, 0.8 * x + 0.6 * y, groups=groups) for x, y in pairs]
     assert np.mean(dependent) == pytest.approx(TRUE_NATS, abs=0.25)
+
+
+def test_no_entropy_is_transferred_between_unrelated_totals(random):
+    pairs = random.poisson(3, (4, 2, 2_000)).cumsum(axis=-1)
+    assert max(ix.transfer_entropy(x, y) for x, y in pairs) < 0.1

@@ -83,3 +83,17 @@ def test_the_level_holds_and_an_effect_is_found(test):
     random = np.random.default_rng(0)
     assert 3 <= sum(test(random, 0).pvalue <= 0.1 for _ in range(100)) <= 19
     assert sum(test(random, 1).pvalue <= 0.05 for _ in range(10)) >= 8
+
+
+@pytest.mark.parametrize(
+    ("sets", "most"), [(40, 0.15), pytest.param(600, 0.075, marks=pytest.mark.slow)]
+)
+@pytest.mark.parametrize("memory", [0.95, 1])
+def test_a_slow_curved_common_cause_keeps_the_level(memory, sets, most):
+    noise = np.random.default_rng(0).normal(size=(sets, 3, 700))
+    rejected = []
+    for a, b, z in lfilter([1], [1, -memory], noise)[..., 200:]:
+        effect = (z - z.mean()) ** 2 / z.std()
+        test = ix.independence_test(effect + a, effect + b, given=z, n_resamples=39)
+        rejected.append(test.pvalue <= 0.05)
+    assert np.mean(rejected) <= most

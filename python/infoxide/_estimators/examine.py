@@ -258,7 +258,7 @@ def needs_a_look(
     def judge(columns: Variable, may_matter: bool = True) -> list[NDArray[np.bool_]]:
         in_trials, seeks = structure.groups is not None, may_matter and not structure.knows_memory
         memories = [memory_of((c,), in_trials=in_trials) if seeks else NO_MEMORY for c in columns]
-        suspects = [seeks and has_order((c,)) and _may_be_total_or_trait(c) for c in columns]
+        suspects = [seeks and _may_be_total_or_trait(c) for c in columns]
         ordered = np.logical_or(suspects, [any(m) for m in memories])
         remembers = np.logical_or(suspects, [m.window > 0 for m in memories])
         copied = [has_copies_alone(column) for column in columns]

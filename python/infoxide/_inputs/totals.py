@@ -17,6 +17,8 @@ from .trends import Floats
 _FEWEST_LEVELS = 24
 _MOST_COLUMNS = 8
 _ROUND_OFF = 1e-14
+#: This serial score, which is known already, clears most independent rows.
+_ORDERED = 3
 #: The longest lag of a difference, as a share of the rows.
 _REACH = 1 / 40
 #: Third differences grow as a power of their lag: 0 for noise, 0.5 for a sum, and 3 for a curve.
@@ -36,7 +38,7 @@ def is_monotone(column: Column) -> bool:
 
 def is_running_total(column: Column) -> bool:
     """Whether it could be one. So could a sorted sample."""
-    return is_monotone(column) and _is_sum(column)
+    return column.serial_score > _ORDERED and is_monotone(column) and _is_sum(column)
 
 
 def unrelated_sums(variables: Sequence[Variable], wanders: Callable[[Column], bool]) -> set[Column]:

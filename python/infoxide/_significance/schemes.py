@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 from .._estimators import Dependence, Divergence, EstimationError
 from .._estimators.common.diagnostics import is_smooth
 from .._estimators.examine import Examined, Problem, examine, on_rows
-from .._inputs import Column, Kind, Options, RowStructure, Variable, has_order, memory_of
+from .._inputs import Column, Kind, Options, RowStructure, Variable, has_order, memory_of, take
 from .resampling import Draw, Null
 from .swaps import FEWEST_SWAPPED, Swaps, renumbered, steps_in_groups, swappable, within
 
@@ -107,12 +107,15 @@ def _each_column(problem: Dependence, change: "partial[Column]") -> Dependence:
 
 
 def _differences(problem: Dependence) -> Dependence:
-    """Independent series have independent differences, and those of a walk are stationary."""
+    """Independent series have independent differences, and those of a walk are stationary.
+
+    The change in a curved effect depends on the level of its cause too, so that stays given.
+    """
     groups, rows = problem.structure.groups, np.arange(1, problem.rows)
     rows = rows if groups is None else rows[groups[1:] == groups[:-1]]
-    return replace(
-        _each_column(problem, partial(_difference, rows)), structure=problem.structure.take(rows)
-    )
+    steps = _each_column(problem, partial(_difference, rows))
+    levels = take(tuple(filter(is_smooth, problem.given)), rows - 1)
+    return replace(steps, given=steps.given + levels, structure=problem.structure.take(rows))
 
 
 def _difference(rows: NDArray[np.intp], column: Column) -> Column:

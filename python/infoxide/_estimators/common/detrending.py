@@ -19,6 +19,7 @@ from ..._inputs import (
     Options,
     Variable,
     class_codes,
+    is_running_total,
     normal_scores,
     numeric_of,
     take,
@@ -33,6 +34,7 @@ from .ordering import in_order
 from .redundancy import is_monotone_in
 from .regression import MOST_TARGETS, Regression, regress
 from .regression_terms import Terms, principal_components, unit_variance
+from .slow_regression import carried, refit_if_slow
 
 #: A summary has at most this many columns, each with this share of the first one's variance.
 _MOST_SUMMARIES, _LEAST_SHARE = 3, 0.03
@@ -128,17 +130,22 @@ class _Fits:
         rows, blocks = self._terms.rows, spans(map(len, self._smooth))
         raw = _untied(sum(self._smooth, ()), rows, options)
         values = _on_best_scales(raw, blocks, given, self._terms)
+        if any(map(is_running_total, given)):  # the ranks of two totals both just count the rows
+            totals = [*map(is_running_total, sum(self._smooth, ()))]
+            values[totals] = raw[totals]
         indicators = [_indicators(each, rows) for each in self._coarse]
         targets = [*_split(values, blocks), *filter(len, indicators)]
-        fit = partial(regress, targets, self._terms, weights)
+        fit = partial(regress, terms=self._terms, weights=weights, keep_linear=for_test)
         self._evidence = math.inf if for_test else _EVIDENCE
         if not (len(raw) or for_test) and len(numeric_of(given)) <= 1 and has_strata(given):
-            self.means = fit(most_terms=0)
+            self.means = fit(targets, most_terms=0)
             if self.means.is_predicted().any():  # no better fit would give a narrower summary
                 self._is_rescaled, self._moments = False, None
                 return
         evidence = math.inf if len(raw) else self._evidence
-        self.means = means = fit(keep_linear=for_test, evidence=evidence)
+        fit = partial(fit, evidence=evidence)
+        means = refit_if_slow(fit, targets, len(raw), self._terms.raw) if for_test else fit(targets)
+        self.means = means
         residuals, errors = means.residuals()[: len(raw)], means.errors[len(raw) :]
         least = _DETERMINED_BY_CURVES if means.is_curved else _DETERMINED
         self._is_open = [residuals[block].var(axis=1) > least for block in blocks]
@@ -175,9 +182,8 @@ class _Fits:
         if not (targets := [*filter(len, targets)]):
             return None
         # Volatility clusters must not be taken for an effect of z, so autocorrelation counts.
-        rows = unit_variance(np.vstack(targets))
-        carried = max(0.0, (rows[:, 1:] * rows[:, :-1]).mean(axis=1).max())
-        memory, most = (1 + carried) / (1 - carried), min(self._terms.rows // 10, _MOST_NOISE_TERMS)
+        kept = carried(np.vstack(targets)).max()
+        memory, most = (1 + kept) / (1 - kept), min(self._terms.rows // 10, _MOST_NOISE_TERMS)
         found = regress(
             targets,
             self._terms,
