@@ -183,14 +183,16 @@ def _of_series(columns: list[Column], known: Variable, in_trials: bool) -> Memor
     windows, span = [], whole.window
     for series in forms:
         part = _standardized(series[:, ::stride][:, :_MOST_ROWS])
-        for kind, left, _ in trends(part, steps=steps):
+        for kind, left, _, may_be_walk in trends(part, steps=steps):
             # Ranks turn any drift into a nearly exact line, so only the values count here.
             if kind != "steps" and series is forms[-1]:
                 left = left * (left.var(axis=1, keepdims=True) > _NEGLIGIBLE)
             rest, length = _measure(
                 left, least=_WEAK_AROUND_CURVE if kind == "curve" and whole.is_long else _WEAK
             )
-            if _MANY_LENGTHS * length * stride <= n and (rest.window or not wanders):
+            if _MANY_LENGTHS * length * stride <= n and (
+                rest.window or not (wanders or may_be_walk)
+            ):
                 windows.append(rest.window * stride)
                 span = n if kind == "season" else span
         if 0 in windows:

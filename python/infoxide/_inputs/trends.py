@@ -40,6 +40,7 @@ class Trend(NamedTuple):
     kind: Literal["curve", "steps", "season"]
     left: Floats  # what remains of the series
     cost: float = 0.0  # the nats that describe the trend
+    may_be_walk: bool = False  # whether a random walk under noise describes the rows as well
 
 
 def trends(series: Floats, *, steps: bool) -> Iterator[Trend]:
@@ -51,8 +52,8 @@ def trends(series: Floats, *, steps: bool) -> Iterator[Trend]:
     lengths = [fit.cost + sum(map(_autoregression_length, fit.left)) for fit in fits]
     if min(lengths) + _MARGIN < sum(map(_autoregression_length, white)):
         shortest = min(fit.cost + _noisy_walk_length(fit.left) for fit in fits)
-        if shortest + _WALK_MARGIN < _noisy_walk_length(white):
-            yield fits[lengths.index(min(lengths))]
+        may_be_walk = shortest + _WALK_MARGIN >= _noisy_walk_length(white)
+        yield fits[lengths.index(min(lengths))]._replace(may_be_walk=may_be_walk)
     if (left := _without_seasons(series)) is not None:
         yield Trend("season", left)
 

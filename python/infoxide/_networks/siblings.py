@@ -91,7 +91,7 @@ class Siblings:
         values = np.full(timeline.margin + timeline.length, np.nan)
         known = np.ones(len(column), bool) if column.missing is None else ~column.missing
         seen = column.take(known)
-        numbers = seen.codes if seen.is_categorical else seen.floats()
+        numbers = seen.codes.astype(float) if seen.is_categorical else seen.floats()
         values[timeline.margin + timeline.places[known]] = numbers / (abs(numbers).max() or 1)
         return values[2 * timeline.margin - term.lag : len(values) - term.lag]
 
@@ -102,7 +102,7 @@ def _local_errors(targets: Floats, causes: Floats, others: Floats) -> tuple[Floa
     queries = np.arange(0, rows, -(-rows // _MOST_QUERIES))
     ranks = causes.argsort(axis=1).argsort(axis=1).T
     count = _ROWS_PER_FUNCTION * (1 + len(causes) + len(pairs)) + 2 * len(others)
-    near = KDTree(ranks).query(ranks[queries], count + 1)[1][:, 1:]
+    near = np.asarray(KDTree(ranks).query(ranks[queries], count + 1)[1])[:, 1:]
     steps = [each[near] - each[queries, None] for each in (*causes, *others)]
     design = np.stack([np.ones(near.shape), *steps, *(steps[i] * steps[j] for i, j in pairs)], 2)
     design /= np.maximum(abs(design).max(axis=1, keepdims=True), 1e-300)

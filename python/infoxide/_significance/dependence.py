@@ -110,7 +110,7 @@ def _arranged(
 
 
 def _memory(moved: Variable, fixed: Variable, given: Variable) -> Variable:
-    """The fixed variable's previous classes, where a test by shifts must be given those too.
+    """The fixed variable's previous class, where a test by shifts must be given that too.
 
     Two categorical series vary only while the continuous conditioning variables leave them
     uncertain, and so in the same periods, which a shift would separate. Conditioning on its past
@@ -121,8 +121,7 @@ def _memory(moved: Variable, fixed: Variable, given: Variable) -> Variable:
     joint = joint_codes(fixed)
     if joint.classes > FEW_CLASSES or not has_order(fixed):
         return ()
-    lags = (1, 2) if joint.classes**2 <= FEW_CLASSES else (1,)
-    return tuple(joint.take(np.arange(len(joint)) - lag) for lag in lags)
+    return (joint.take(np.arange(len(joint)) - 1),)
 
 
 def _answerable(

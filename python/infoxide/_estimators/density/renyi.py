@@ -92,7 +92,8 @@ def _by_tilting(exponents: Floats, weights: Floats, power: float) -> float:
     # The scale shows in how the variance grows. A log-concave density keeps it within these ends.
     scale = (math.sqrt(variance / np.average(values**2, weights=weights)) - 1) / reached
     left = 1 - reached
-    bend = left * float(np.clip(scale, *sorted([0, power / (1 - power * reached)])))
+    end = power / (1 - power * reached)
+    bend = left * min(max(scale, min(end, 0)), max(end, 0))
     curve = (-math.log1p(-bend) - bend) / bend**2 if abs(bend) > 1e-6 else 0.5
     return float(log_mean + mean * left + variance * left**2 * curve)
 
