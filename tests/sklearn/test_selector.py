@@ -135,7 +135,8 @@ def test_groups_choose_the_columns_that_serve_new_subjects():
         {"id": subject.astype(str), "trait": rng.normal(size=60)[subject], "signal": signal}
     )
     selector = MutualInfoSelector(1)
-    assert selector.fit(X, y).selected_.tolist() == [0]
+    assert selector.fit(X[["id", "signal"]], y).selected_.tolist() == [0]
+    assert selector.fit(X, y).selected_.tolist() == [2]  # the trait shows the subjects
     assert selector.fit(X, y, groups=subject).selected_.tolist() == [2]
     assert selector.scores_[:2].max() < 0.04
     scores = ix.sklearn.mutual_info_regression(X.iloc[:, 1:], y, groups=subject)

@@ -80,8 +80,8 @@ class Siblings:
         errors, rival, count = errors[:, precise], rival[precise], int(precise.sum())
         wins = np.count_nonzero(abs(errors[0]) < abs(rival))
         pvalue = float(bdtrc(wins - 1, count, 0.5)) * len(terms)
-        ranks = errors.argsort(axis=1).argsort(axis=1)
-        if pvalue > self.level or abs(np.corrcoef(ranks)[0, 1]) > _PASSED_ON + 2 / math.sqrt(count):
+        passed_on = np.asarray(np.corrcoef(errors.argsort(axis=1).argsort(axis=1)))[0, 1]
+        if pvalue > self.level or abs(passed_on) > _PASSED_ON + 2 / math.sqrt(count):
             return None
         return kept + [Term(c, lag, None if c == target else pvalue) for c, lag, _ in shared]
 
