@@ -67,7 +67,7 @@ def default_entropy(problem: Entropy, options: Options, auto: Method) -> Estimat
         return Estimate(0.0, 0.0, method=Discrete(), limits=(0, 0))
     if problem.given:
         refuse_determined(problem, options)
-    if found := _by_joint_mass(problem, options, auto):
+    if len(problem.x) > 1 and (found := _by_joint_mass(problem, options, auto)):
         return found
     if problem.given:
         return within_limits(_conditional(problem, options, auto))
