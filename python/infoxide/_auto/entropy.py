@@ -229,7 +229,7 @@ def _simple_model_near(
     x = tuple(integers_as((c,), Kind.ORDINAL)[0] if is_smooth(c) else c for c in problem.x)
     fits, noise = Fits(replace(problem, x=x), options), problem.rows**-0.5
     fitted = fits.estimate(Density("normal"))
-    if fitted.value > found.value + _AGREE + noise / 2:
+    if fitted.value > found.value + _AGREE or problem.rows < 4 * _VOUCHING_ROWS:
         fitted = min(fitted, fits.estimate(Density("copula")), key=float)
     if abs(fitted.value - found.value) > _AGREE + 2 * noise:
         return None

@@ -53,8 +53,8 @@ _WIDE = 16
 _MOST_SCREENED = 48
 #: With fewer rows, the tests of a model could miss much that is wrong with it.
 _TESTED_ROWS = 200
-#: With fewer rows for each of its parameters, a model of all the columns has rivals that use few.
-_ROWS_PER_PARAMETER = 20
+#: With fewer rows, for each parameter or in all, neighbours may find more than a tied fit.
+_ROWS_PER_PARAMETER, _POWERFUL_ROWS = 20, 1000
 #: A lower bound replaces another if it is higher by this many standard errors.
 _MARGIN = 1.0
 _KNN = KNN()
@@ -141,7 +141,8 @@ class _Selection:
         # The copula takes integers both as numbers and as classes, which is slow if they are many.
         if any(numeric_of(coded_columns(each)) for each in views.variables):
             yield self._tied_estimate
-            if self._is_settled_by_ties():
+            if self._ties_are_modelled:
+                yield from self._rivals_of_tied_fit()
                 return
         fit = fit_copula(views)
         # With more parameters than this, a fit to all the columns is noisier than the sample.
@@ -163,14 +164,19 @@ class _Selection:
         yield from (replace(found, kind="lower bound") for found in normal)
         if any(values_repeat(column) or not is_smooth(column) for column in problem.columns()):
             yield self._tied_estimate
-            if self._is_settled_by_ties():
+            if self._ties_are_modelled:
+                yield from self._rivals_of_tied_fit()
                 return
-            is_complete = is_complete or self._ties_are_modelled
+        yield from self._flexible(is_whole=fit.is_whole, is_complete=is_complete)
+
+    def _flexible(self, *, is_whole: bool, is_complete: bool) -> Iterator[Estimate]:
+        """Nothing is trained if a model has seen all the columns, and left nothing to find."""
+        views, problem = self.views, self.problem
         if problem.width <= 5 or problem.rows**2 * problem.width <= _MOST_DISTANCES:
             # Among many classes with some mislabelled rows, more neighbours overestimate.
             knn = KNN(k=1) if any(all(map(has_classes, v)) for v in problem.variables) else _KNN
             yield replace(knn.best_dependence(problem, self.options), kind="lower bound")
-        yield from self._on_few_columns(trains=not fit.is_whole)
+        yield from self._on_few_columns(trains=not is_whole)
         # Several columns on both sides take a regression each, which pays only near saturation.
         least = _MODERATE if min(map(len, views.variables)) == 1 else strong_from(views.rows)
         if self.best.value > least and regressions(views):
@@ -203,10 +209,11 @@ class _Selection:
         fit, widest = self._tied_fit, max(map(len, self.views.variables))
         return fit.is_complete and not self._critic_finds_more(fit.estimate, widest)
 
-    def _is_settled_by_ties(self) -> bool:
+    def _rivals_of_tied_fit(self) -> Iterator[Estimate]:
         fit, rows = self._tied_fit, self.views.rows
-        is_precise = rows >= _ROWS_PER_PARAMETER * max(fit.parameters, 50)
-        return is_precise and not is_strong(fit.estimate.value, rows) and self._ties_are_modelled
+        is_precise = rows >= max(_ROWS_PER_PARAMETER * fit.parameters, _POWERFUL_ROWS)
+        if not is_precise or is_strong(fit.estimate.value, rows):
+            yield from self._flexible(is_whole=True, is_complete=True)
 
     def _critic_finds_more(self, found: Estimate, columns: int) -> bool:
         """Where the quick tests lack power, a short training has the last word."""

@@ -10,7 +10,7 @@ from .base import Method
 from .common.detrending import detrend, has_strata
 from .common.diagnostics import is_smooth
 from .common.encoding import features, signed_scores
-from .common.screening import tells_more_as_classes
+from .common.screening import telling_as_classes
 from .estimate import Estimate
 from .knn import KNN
 from .problems import Dependence
@@ -90,6 +90,6 @@ def _with_amounts(variable: Variable, problem: Dependence) -> Variable:
             return False
         scores = signed_scores((column,))
         curves = np.hstack([scores, *(abs(scores - knot) for knot in (-1.5, -0.7, 0, 0.7, 1.5))])
-        return not tells_more_as_classes(column, curves, targets)
+        return not telling_as_classes((column,), curves, targets)
 
     return tuple(c.read_as(Kind.ORDINAL) if is_amount(c) else c for c in variable)

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from .._inputs import Column, Variable, categorical_of, numeric_of
+from .._inputs import Column, Variable, categorical_of, numeric_of, take
 from .common.canonical import canonical_variates
 from .common.contrastive import by_distance, contrastive_bound, matching_chances
 from .common.cross_fitting import Rows
@@ -19,7 +19,7 @@ from .common.screening import (
     pair_strengths,
     rows_for_power,
     shows_nonlinear_dependence,
-    tells_more_as_classes,
+    telling_as_classes,
 )
 from .common.views import MOST_COMPONENTS, Matrix, Views
 from .estimate import Estimate
@@ -37,7 +37,7 @@ _FIRST_STEP, _CONVERGED = 0.1, 5e-5
 _SHARPNESS = (1, 1.7, 3)
 #: The model is seldom exact, and more rows would reject it for a few thousandths of a nat.
 _TESTED_ROWS = 3000
-_DRAWS, _MOST_SHARED, _MOST_BENT = 3, 6, 3
+_DRAWS, _MOST_SHARED, _MOST_BENT, _MOST_SLOPES = 3, 6, 3, 10
 
 
 @dataclass(frozen=True)
@@ -128,7 +128,7 @@ class LogBilinearFit:
         if own.shape[1] <= most:
             extended = np.hstack([own, *map(_heavy_values, numeric_of(variable))])
             own = _centred(extended) if extended.shape[1] <= min(most, len(own) / 40) else own
-        codes = (c for c in _repeating(variable) if tells_more_as_classes(c, own, other))
+        codes = telling_as_classes(_repeating(variable), own, other)
         return np.hstack([own, *(_centred(class_features(column)) for column in codes)])
 
     def _blocks(self, rows: Rows) -> Rows:
@@ -152,10 +152,14 @@ class LogBilinearFit:
             v = _whitened(left @ np.linalg.lstsq(y[rows], g[rows, :_MOST_SHARED], rcond=None)[0])
             pairs += [(u, v), (pairs[0][0], v)]
             known = np.hstack([known, u])
+        # Classes may differ in the residuals' means, their variances, or their slopes.
+        variable = views.variables[side]
+        coded = take(categorical_of(variable) + _repeating(variable), rows)
+        numbers = known[:, : min(len(numeric_of(variable)), _MOST_SLOPES), None]
         moments = np.hstack([white[0], white[0] ** 2 - np.mean(white[1:] ** 2, axis=0)])
-        coded = categorical_of(views.variables[side]) + _repeating(views.variables[side])
+        slopes = (numbers * white[0, :, None, :_MOST_SLOPES]).reshape(len(rows), -1)
         return bool(
-            any(classes_differ(column.codes[rows], moments) for column in coded)
+            any(any(classes_differ(coded, each)) for each in (moments, slopes) if coded)
             or any(shows_nonlinear_dependence(a, b[0], b[1:]) for a, b in pairs)
             or pair_strengths(known, white[0], white[1:]).max() > 1
         )

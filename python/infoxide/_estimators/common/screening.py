@@ -5,14 +5,14 @@ The matrices have a sample in each row, and columns on the scale of normal score
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache, partial
-from itertools import combinations_with_replacement
+from itertools import combinations_with_replacement, compress
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._inputs import Column
+from ..._inputs import Column, Variable
 from .contrastive import by_distance
 from .views import Matrix
 
@@ -98,27 +98,30 @@ def shows_nonlinear_dependence(x: Matrix, y: Matrix, drawn: Matrix | None = None
     return False
 
 
-def classes_differ(codes: NDArray[np.uint32], values: Matrix) -> bool:
-    """Whether the means of some columns differ between classes, whose variances may differ too."""
-    values = values - values.mean(axis=0)
-    values /= values.std(axis=0).max() + 1e-30
-    sums, squares = (
-        np.array([np.bincount(codes, column) for column in each.T]) for each in (values, values**2)
-    )
-    sizes = np.bincount(codes).clip(1)
-    # The products of different rows of one class have a mean of 0 if the means are equal.
-    total = ((sums**2 - squares) / sizes).sum()
-    spread = np.square(values.T @ values / len(values)).sum()
-    scales = squares.sum(axis=0) / sizes / values.var(axis=0).sum().clip(1e-30)
-    variance = 2 * spread * max(scales**2 @ (1 - 1 / sizes), np.sum(1 - 1 / sizes))
-    return bool(total > 3.5 * (math.sqrt(variance) + 2 * math.sqrt(spread)))
+def classes_differ(columns: Iterable[Column], values: Matrix) -> Iterator[bool]:
+    """For each column: whether the means of `values` differ by its classes, as variances may."""
+    from scipy.sparse import csc_array
+
+    rows, values = len(values), values - values.mean(axis=0)
+    values /= math.sqrt(np.einsum("ij,ij", values, values) / rows) + 1e-30
+    spread = np.square(values.T @ values / rows).sum()
+    table = np.c_[np.ones(rows, np.float32), np.einsum("ij,ij->i", values, values), values]
+    for column in columns:
+        sums = csc_array((table[:, 0], column.codes, np.arange(rows + 1))) @ table
+        sizes, squares, sums = sums[:, 0].clip(1), sums[:, 1], sums[:, 2:]
+        # The products of different rows of one class have a mean of 0 if the means are equal.
+        total = ((np.square(sums).sum(axis=1) - squares) / sizes).sum()
+        variance = 2 * max((squares / sizes) ** 2 @ (1 - 1 / sizes), np.sum(1 - 1 / sizes))
+        yield bool(total > 3.5 * math.sqrt(spread) * (math.sqrt(variance) + 2))
 
 
-def tells_more_as_classes(column: Column, known: Matrix, other: Matrix) -> bool:
-    """Whether a column's classes predict what a regression on `known` leaves of `other`."""
+def telling_as_classes(columns: Variable, known: Matrix, other: Matrix) -> Variable:
+    """The columns whose classes predict what a regression on `known` leaves of `other`."""
+    if not columns:
+        return ()
     known = np.c_[np.ones(len(known), np.float32), known]
     slopes = np.linalg.lstsq(known.T @ known, known.T @ other, rcond=1e-5)[0]
-    return classes_differ(column.codes, other - known @ slopes)
+    return tuple(compress(columns, classes_differ(columns, other - known @ slopes)))
 
 
 def rows_for_power(columns: int) -> int:
