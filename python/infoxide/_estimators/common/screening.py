@@ -24,7 +24,7 @@ _LEVEL, _CLEAR = 0.002, 4.5
 #: The degrees of the polynomials that are compared, each with the most columns that it takes.
 _POLYNOMIALS = [((2, 50), (1, 64)), ((1, 64), (2, 50)), ((2, 12), (2, 12)), ((3, 20), (1, 8))]
 _LINES = [((1, 160), (1, 160))]
-_NEIGHBOR_ROWS = 500
+_NEIGHBOR_ROWS, _PAIRED_ROWS = 500, 256
 
 
 def pair_strengths(x: Matrix, y: Matrix, drawn: Matrix | None = None) -> Matrix:
@@ -162,8 +162,12 @@ def _correlate(a: Matrix, b: Matrix, *, robust: bool) -> bool:
         features -= features.mean(axis=1, keepdims=True)
         squares = np.einsum("ij,ij->j", features, features)
         own, apart = own * squares, apart * squares.mean(dtype=float)
-        few = features[:, :256]
-        variance *= np.square(few[:, ::2].T @ few[:, 1::2], dtype=float).mean()
+        # Powers of a rare class's indicator are too heavy-tailed for a few rows to show.
+        if robust and len(features) <= _PAIRED_ROWS:
+            variance *= np.square(features @ features.T / rows, dtype=float).sum()
+        else:
+            few = features[:, :_PAIRED_ROWS]
+            variance *= np.square(few[:, ::2].T @ few[:, 1::2], dtype=float).mean()
     if robust:
         variance *= max(own.mean() / (apart + 1e-30), 1) ** 2
     # The null distribution is skewed where features are few, and the margin allows for that.
