@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from scipy.optimize import linear_sum_assignment
+from scipy.optimize import linear_sum_assignment, linprog
 from scipy.spatial.distance import cdist
 from scipy.stats import wasserstein_distance
 
@@ -55,6 +55,28 @@ def test_unequal_tied_and_shifted_samples_match_the_assignment_of_their_copies(s
     )
     cost = assignment_cost(np.repeat(x, b, 0), np.repeat(y, a, 0), p)
     assert wasserstein(x, y, p=p, root=False) == pytest.approx(cost, rel=1e-10)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_lopsided_samples_match_the_linear_program(seed):
+    rng = np.random.default_rng(seed)
+    n, m, p = rng.integers(60, 400), rng.integers(1, 12), rng.choice([1, 2, 3])
+    x, y = (rng.normal(0, 1, (rows, 2)).round(rng.choice([0, 9])) for rows in (n, m))
+    margins = np.vstack([np.kron(np.eye(n), np.ones(m)), np.tile(np.eye(m), n)])
+    best = linprog((cdist(x, y) ** p).ravel(), A_eq=margins, b_eq=[m] * n + [n] * m)
+    assert wasserstein(y, x, p=p, root=False) == pytest.approx(best.fun / (n * m), rel=1e-9)
+
+
+@pytest.mark.parametrize("p", [30, 1e3, 1e6, 1e300])
+def test_high_orders_on_a_slanted_line_match_sorting(p):
+    x, y = np.random.default_rng(0).normal(size=(2, 150, 1))
+    slanted = wasserstein(x * [0.6, 0.8], y[:101] * [0.6, 0.8], p=p)
+    assert slanted == pytest.approx(wasserstein(x, y[:101], p=p), rel=1e-9)
+
+
+def test_a_huge_constant_column_changes_nothing():
+    x, y = (np.c_[each, np.full(60, 1e300)] for each in (X, Y))
+    assert wasserstein(x, y) == pytest.approx(wasserstein(X, Y), rel=1e-12)
 
 
 def test_coprime_sizes_on_a_slanted_line_match_sorting():

@@ -13,7 +13,10 @@ from .._utils.memory import require_bytes
 
 _MAX_PAIRS = 100_000_000
 _BYTES_PER_PAIR = 20  # the distances, their powers, and those of a subsample
-_BYTES_PER_ROW = 200
+_BYTES_PER_ROW = 320
+#: A high power hides all but the longest distances, so the order is raised by steps. Past the
+#: largest, the same plan is optimal to 11 digits.
+_FIRST_ORDER, _LARGEST_ORDER = 8, 2**41
 
 
 def wasserstein(x: Any, y: Any, *, p: float = 1, root: bool = True, batched: bool = False) -> Array:
@@ -106,18 +109,21 @@ def _plan(x: Array, y: Array, p: float) -> tuple[Array, Array, Array]:
         return sources, targets, masses
     what = f"exact transport between {len(x):,} and {len(y):,} rows"
     require_bytes((_BYTES_PER_PAIR * len(y) + _BYTES_PER_ROW) * len(x), what, "use fewer rows")
-    lengths = _relative_distances(x, y)
+    lengths, p = _relative_distances(x, y), min(p, _LARGEST_ORDER)
+    order = min(p, _FIRST_ORDER)
     while True:
-        sources, targets, masses = _native.transport_plan(lengths if p == 1 else lengths**p).T
+        sources, targets, masses = _native.transport_plan(lengths if p == 1 else lengths**order).T
         masses, moves = masses / math.gcd(len(x), len(y)), lengths[sources, targets]
-        # No optimal move costs more than this whole plan. If some pairs do, by far, then their
-        # costs hid the others' from the solver: cap them, and solve again.
+        # No optimal move, at this order or a higher one, costs more than this whole plan. If some
+        # pairs do, by far, then their costs hid the others' from the solver: cap them, and repeat.
         longest = moves.max()
-        cap = longest and longest * (2 * masses @ (moves / longest) ** p) ** (1 / p)
-        if not 0 < cap < 1e-4 ** (1 / p):
+        cap = longest and longest * (2 * masses @ (moves / longest) ** order) ** (1 / order)
+        is_settled = cap >= 1e-4 ** (1 / order)
+        if cap == 0 or (is_settled and order == p):
             return sources, targets, masses / total
+        order = min(p, 2 * order) if is_settled else order
         np.minimum(lengths, cap, out=lengths)
-        lengths /= cap
+        lengths /= min(cap, 1)
 
 
 def _plan_on_line(sources: Array, targets: Array, total: int) -> tuple[Array, Array, Array]:
@@ -136,7 +142,8 @@ def _relative_distances(x: Array, y: Array) -> Array:
     """All distances, as shares of the longest."""
     _, exponent = np.frexp(max(abs(x).max(), abs(y).max()))
     lengths = np.empty((len(x), len(y)))
-    x, y = (np.ldexp(each, -exponent, dtype=float) for each in (x, y))
+    # The largest squares nearly overflow, so that the smallest do not underflow.
+    x, y = (np.ldexp(each, 490 - exponent, dtype=float) for each in (x, y))
     _native.distances(x, y, lengths)
     lengths /= lengths.max() or 1
     return lengths

@@ -7,6 +7,8 @@
 mod distances;
 mod tree;
 
+use std::array::from_fn;
+
 use fearless_simd::{dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
@@ -18,6 +20,8 @@ use tree::Tree;
 
 /// A source lists its best target in each of this many interleaved sets.
 const LISTED: usize = 8;
+/// The fewest sources among which a pivot chooses.
+const BLOCK: usize = 16;
 /// The sources in one task.
 const BAND: usize = 128;
 /// The subsample takes one row in this many, if there are `SUBSAMPLED_FROM` sources.
@@ -32,43 +36,50 @@ fn fixed(cost: f64) -> i64 {
     ((cost + 32.0).to_bits() - 32f64.to_bits()) as i64
 }
 
-struct Arc {
+/// The listed arcs of one source.
+#[derive(Clone, Copy)]
+struct Arcs {
     source: u32,
-    target: u32,
-    cost: i64,
+    targets: [u32; LISTED],
+    costs: [i64; LISTED],
+}
+
+impl Arcs {
+    #[inline(always)]
+    fn reduced(&self, tree: &Tree) -> [i64; LISTED] {
+        let own = tree.of_source(self.source as usize);
+        from_fn(|lane| self.costs[lane] - own + tree.potentials[self.targets[lane] as usize])
+    }
+
+    /// The least reduced cost, but for that of the arc on which the source hangs.
+    fn slack(&self, tree: &Tree) -> i64 {
+        let parent = tree.parent(self.source as usize);
+        let others = self.reduced(tree).into_iter().zip(self.targets).filter(|&(_, t)| t != parent);
+        others.map(|(reduced, _)| reduced).min().unwrap_or(i64::MAX)
+    }
 }
 
 /// The source, target and mass of each move of a cheapest plan, for n rows of `m` costs from 0 to 1.
 /// A source has the mass m, and a target n. It is quickest with more sources than targets.
 pub fn plan(job: &Job, costs: &[f64], m: usize) -> Result<Vec<[u64; 3]>> {
-    let _room = reserve(4 * costs.len() + 200 * (costs.len() / m + m))?;
+    let _room = reserve(4 * costs.len() + 320 * (costs.len() / m + m))?;
     Ok(solve(job, costs, m)?.moves().collect())
 }
 
 fn solve(job: &Job, costs: &[f64], m: usize) -> Result<Tree> {
     let n = costs.len() / m;
     let mut tree = Tree::star(n, first_potentials(job, costs, m)?);
-    let block = (LISTED * n).isqrt();
+    let (block, enough) = (BLOCK + (m / LISTED).isqrt(), 4 * (n * m).isqrt());
     for round in 0.. {
         let targets = &tree.potentials[n..n + m];
         let lists = job.map(costs.chunks(BAND * m).enumerate(), |(band, costs)| {
             Ok(dispatch!(simd::level(), simd => shortlist(simd, costs, targets, band * BAND, n, round)))
         })?;
-        let blocks: Vec<_> = lists.iter().flat_map(|list| list.chunks(block)).collect();
-        let (mut pivots, mut since_pivot) = (0, 0);
-        for arcs in blocks.iter().cycle() {
-            let at = |node: u32| tree.potentials[node as usize];
-            let priced = arcs.iter().map(|arc| (arc.cost - at(arc.source) + at(arc.target), arc));
-            let (reduced, arc) = priced.min_by_key(|(reduced, _)| *reduced).expect("an arc");
-            since_pivot += 1;
-            if reduced < -ROUNDING {
-                tree.pivot(arc.source as usize, arc.target as usize, reduced);
-                (pivots, since_pivot) = (pivots + 1, 0);
-                if pivots % 256 == 0 {
-                    job.check()?;
-                }
-            } else if since_pivot == blocks.len() {
-                break;
+        let (mut list, mut pivots) = (lists.concat(), 0);
+        while let more @ 1.. = sweep(job, &mut tree, &list, block)? {
+            pivots += more;
+            if list.len() > enough {
+                keep_undecided(&mut list, &tree, enough);
             }
         }
         if pivots == 0 {
@@ -76,6 +87,34 @@ fn solve(job: &Job, costs: &[f64], m: usize) -> Result<Tree> {
         }
     }
     Ok(tree)
+}
+
+/// Pivots on the best arc of each `block` of sources, if it gains. Returns the number of pivots.
+fn sweep(job: &Job, tree: &mut Tree, list: &[Arcs], block: usize) -> Result<usize> {
+    let mut pivots = 0;
+    for (index, sources) in list.chunks(block).enumerate() {
+        let least = |arcs: &Arcs| arcs.reduced(tree).into_iter().fold(i64::MAX, i64::min);
+        let priced = sources.iter().map(|arcs| (least(arcs), arcs));
+        let (reduced, arcs) = priced.min_by_key(|(reduced, _)| *reduced).expect("a source");
+        if reduced < -ROUNDING {
+            let lane = arcs.reduced(tree).iter().position(|&each| each == reduced).expect("found");
+            tree.pivot(arcs.source as usize, arcs.targets[lane] as usize, reduced);
+            pivots += 1;
+        }
+        if index % 256 == 0 {
+            job.check()?;
+        }
+    }
+    Ok(pivots)
+}
+
+/// Among many sources for each target, most have a clear choice. This keeps those that would gain
+/// by a move, and fills up to `enough` with those that nearly would.
+fn keep_undecided(list: &mut Vec<Arcs>, tree: &Tree, enough: usize) {
+    let slacks = Vec::from_iter(list.iter().zip(0..).map(|(arcs, at)| (arcs.slack(tree), at)));
+    let limit = *slacks.clone().select_nth_unstable(enough).1;
+    let mut slacks = slacks.into_iter();
+    list.retain(|_| slacks.next().is_some_and(|slack| slack < limit || slack.0 < -ROUNDING));
 }
 
 /// Potentials near the optimal ones, but with the targets' so low that every real arc is cheaper
@@ -120,9 +159,9 @@ fn shortlist<S: Simd>(
     first: usize,
     n: usize,
     round: usize,
-) -> Vec<Arc> {
+) -> Vec<Arcs> {
     let m = targets.len();
-    let mut arcs = Vec::with_capacity(costs.len() / m * LISTED);
+    let mut arcs = Vec::with_capacity(costs.len() / m);
     for (row, source) in costs.chunks(m).zip(first..) {
         let (mut least, mut places) = ([i64::MAX; LISTED], [0; LISTED]);
         let ((sets, rest), potentials) =
@@ -143,11 +182,13 @@ fn shortlist<S: Simd>(
                 places[lane] = sets.len();
             }
         }
-        for (lane, place) in places.into_iter().enumerate().take(m) {
-            let target = place * LISTED + lane;
-            let cost = fixed(row[target]);
-            arcs.push(Arc { source: source as u32, target: (n + target) as u32, cost });
-        }
+        // With few targets, the spare lanes repeat the last.
+        let chosen: [_; LISTED] = from_fn(|lane| (places[lane] * LISTED + lane).min(m - 1));
+        arcs.push(Arcs {
+            source: source as u32,
+            targets: chosen.map(|target| (n + target) as u32),
+            costs: chosen.map(|target| fixed(row[target])),
+        });
     }
     arcs
 }

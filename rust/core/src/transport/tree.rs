@@ -2,6 +2,9 @@
 //!
 //! Mass flows from a source to its parent, and to a target from its parent. The tree stays strongly
 //! feasible (Cunningham 1976), so degenerate pivots cannot cycle.
+//!
+//! Where sources far outnumber targets, nearly all are leaves. Those rest outside the ring and the
+//! sizes, with a potential relative to their parent's, so that moving a target does not visit them.
 
 use std::iter::once;
 use std::mem::{replace, swap};
@@ -9,7 +12,7 @@ use std::mem::{replace, swap};
 #[derive(Clone, Copy)]
 struct Node {
     parent: u32,
-    /// The nodes in its subtree.
+    /// The nodes in its subtree that are in the ring.
     size: u32,
     /// On the arc to its parent.
     flow: u64,
@@ -20,6 +23,8 @@ pub struct Tree {
     nodes: Vec<Node>,
     /// The reduced cost of an arc is its cost, less its source's potential, plus its target's.
     pub potentials: Vec<i64>,
+    /// The node to which each source's potential is relative: the root, unless it is a leaf.
+    anchors: Vec<u32>,
     /// The nodes in preorder, as a ring.
     next: Vec<u32>,
     previous: Vec<u32>,
@@ -45,6 +50,7 @@ impl Tree {
                 .chain([Node { parent: last, size: last + 1, flow: 0 }])
                 .collect(),
             potentials,
+            anchors: vec![last; sources],
             next: (1..=last).chain(once(0)).collect(),
             previous: once(last).chain(0..last).collect(),
             moved: vec![0; root],
@@ -61,8 +67,18 @@ impl Tree {
         })
     }
 
+    pub fn parent(&self, node: usize) -> u32 {
+        self.nodes[node].parent
+    }
+
+    #[inline(always)]
+    pub fn of_source(&self, source: usize) -> i64 {
+        self.potentials[source] + self.potentials[self.anchors[source] as usize]
+    }
+
     /// Sends as much mass as can go round the cycle that an arc of negative reduced cost closes.
     pub fn pivot(&mut self, source: usize, target: usize, reduced: i64) {
+        self.wake(source);
         let (mut left, mut right) = (source, target);
         let (mut on_left, mut on_right) = ((u64::MAX, 0), (u64::MAX, 0));
         while left != right {
@@ -98,6 +114,30 @@ impl Tree {
         self.climb(outer, apex, |_, node| node.size += size);
         self.cut(top, shift);
         self.graft(top, inner, outer, mass);
+        self.rest(top);
+        self.rest(parent as usize);
+    }
+
+    /// Takes a node out of the ring, if it is a source and a leaf.
+    fn rest(&mut self, leaf: usize) {
+        let Node { parent, size, .. } = self.nodes[leaf];
+        if leaf < self.sources && size == 1 {
+            self.link(self.previous[leaf], self.next[leaf]);
+            self.climb(leaf, self.moved.len(), |_, node| node.size -= 1);
+            self.potentials[leaf] -= self.potentials[parent as usize];
+            self.anchors[leaf] = parent;
+        }
+    }
+
+    /// Undoes [`Tree::rest`].
+    fn wake(&mut self, leaf: usize) {
+        let (Node { parent, size, .. }, root) = (self.nodes[leaf], self.moved.len());
+        if size == 0 {
+            self.link(leaf as u32, self.next[parent as usize]);
+            self.link(parent, leaf as u32);
+            self.climb(leaf, root, |_, node| node.size += 1);
+            (self.potentials[leaf], self.anchors[leaf]) = (self.of_source(leaf), root as u32);
+        }
     }
 
     fn climb(&mut self, mut from: usize, apex: usize, change: impl Fn(usize, &mut Node)) {
