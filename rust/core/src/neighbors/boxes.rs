@@ -305,33 +305,36 @@ pub fn task_size(job: &Job, queries: usize, words: usize) -> usize {
 }
 
 /// Folds the points in each query's box, which has one radius for each axis and query, by calls of
-/// `add(total, members, rows of the block's slots)`. Without `queries`, the points are the queries.
+/// `add(total, members, the block's values)`, where each point has the `value` of its row. Without
+/// `queries`, the points are the queries.
 /// Returns the queries' rows and their totals, in an order that the queries alone decide.
-pub fn fold<T: Clone + Default + Send>(
+pub fn fold<T: Clone + Default + Send, V: Sync>(
     job: &Job,
     points: &[&Axis],
     queries: Option<&[&Axis]>,
     radii: &[&[f64]],
     exclusion: Option<&Exclusion>,
-    add: impl Fn(&mut T, &Members, &[u32]) + Sync,
+    value: impl Fn(u32) -> V,
+    add: impl Fn(&mut T, &Members, &[V]) + Sync,
 ) -> Result<(Vec<u32>, Vec<T>)> {
     let axes = points.len() + usize::from(exclusion.is_some());
     let rows = points[0].len() + queries.map_or(0, |queries| queries[0].len());
-    let _room = reserve(rows * (8 + size_of::<T>() + 28 * axes))?;
+    let _room = reserve(rows * (8 + size_of::<(T, V)>() + 28 * axes))?;
     let partition = &Partition::new(job, points, SHAPE)?;
     let blocks = Blocks::new(job, partition, exclusion)?;
     let other = queries.map(|axes| Partition::new(job, axes, SHAPE)).transpose()?;
     let queries = other.as_ref().unwrap_or(partition);
     let point_rows = partition.rows();
+    let values = Vec::from_iter(point_rows.iter().copied().map(value));
     let mut totals = vec![T::default(); queries.lists[0].len()];
     let size = task_size(job, totals.len(), axes + 8);
     job.map(queries.lists[0].chunks(size).zip(totals.chunks_mut(size)), |(ids, totals)| {
         let radius = |axis: usize, index: usize| radii[axis][queries.row(ids[index]) as usize];
         let boxes = Boxes::new(points, queries, ids, exclusion, radius);
         blocks.visit(job, &boxes, |block, indices, members| {
-            let rows = &point_rows[partition.cell(block)];
+            let values = &values[partition.cell(block)];
             dispatch!(simd::level(), _ => for (&index, members) in indices.iter().zip(members) {
-                add(&mut totals[index as usize], members, rows);
+                add(&mut totals[index as usize], members, values);
             });
         })
     })?;

@@ -33,8 +33,8 @@ pub fn counts<T: Send>(
         ([axis], Some(exclusion)) => sliding::counts(job, axis, radii[0], exclusion, with_itself),
         _ => {
             const GROUP: usize = 1 << 14;
-            let add = |count: &mut u32, members: &Members, _: &[u32]| *count += members.count();
-            let (rows, mut counts) = boxes::fold(job, axes, None, radii, exclusion, add)?;
+            let add = |count: &mut u32, members: &Members, _: &[()]| *count += members.count();
+            let (rows, mut counts) = boxes::fold(job, axes, None, radii, exclusion, drop, add)?;
             job.map(rows.chunks(GROUP).zip(counts.chunks_mut(GROUP)), |(rows, counts)| {
                 Ok(with_itself(rows, counts))
             })
@@ -53,6 +53,7 @@ pub fn masses(
     let _room = reserve(48 * weights.len())?;
     match axes {
         [] => Ok(usable_masses(exclusion, weights)),
+        [axis] if exclusion.is_independent() => on_line(job, axis, radii[0], weights),
         [axis] => {
             let counts = sliding::counts(job, axis, radii[0], exclusion, |_, all| all.to_vec())?;
             let sums = sliding::weights(job, axis, radii[0], exclusion, weights)?;
@@ -65,6 +66,21 @@ pub fn masses(
             Ok(found.into_iter().map(|(mass, _)| mass).collect())
         }
     }
+}
+
+/// [`masses`] of independent rows on one axis, which are differences of running sums.
+fn on_line(job: &Job, axis: &Axis, radii: &[f64], weights: &[u64]) -> Result<Vec<Mass>> {
+    let below = running_sums(axis.order.iter().map(|&row| weights[row as usize]));
+    let found = line::intervals_of_rows(job, axis, radii, |_, low, high| {
+        let mass = |(&low, &high): (&u32, &u32)| {
+            let high = high.max(low);
+            Mass { count: high - low, weight: below[high as usize] - below[low as usize] }
+        };
+        Vec::from_iter(low.iter().zip(&*high).map(mass))
+    })?;
+    let own = below.windows(2).map(|sums| sums[1] - sums[0]);
+    let others = found.into_iter().flatten().zip(own).map(|(mass, own)| mass.without(own));
+    Ok(scattered(axis.len(), Mass::default(), &axis.order, others))
 }
 
 /// For each query, the mass of all the points that it does not exclude.
@@ -80,7 +96,8 @@ pub fn usable_masses(exclusion: &Exclusion, weights: &[u64]) -> Vec<Mass> {
     (0..).zip(exclusion.usable()).map(mass).collect()
 }
 
-/// For each query, the mass of the points in its box, and the sum of their squared weights.
+/// For each query, the mass of the points in its box. With `queries` of their own, also the sum of
+/// those points' squared weights.
 pub fn moments(
     job: &Job,
     points: &[&Axis],
@@ -89,16 +106,24 @@ pub fn moments(
     exclusion: &Exclusion,
     weights: &[u64],
 ) -> Result<Vec<(Mass, f64)>> {
-    let add = |total: &mut (Mass, f64), members: &Members, rows: &[u32]| {
+    let add = |total: &mut (Mass, f64), members: &Members, weights: &[u64]| {
         let (mut mass, mut squares) = *total;
         mass.count += members.count();
         members.for_each(|slot| {
-            let weight = weights[rows[slot] as usize];
+            let weight = weights[slot];
             mass.weight += weight;
             squares += (weight as f64).powi(2);
         });
         *total = (mass, squares);
     };
-    let (rows, found) = boxes::fold(job, points, queries, radii, Some(exclusion), add)?;
+    let weight = |row: u32| weights[row as usize];
+    // It is quicker to count a row in its own box, and take it out, than to exclude it.
+    let is_alone = queries.is_none() && exclusion.is_independent();
+    let exclusion = Some(exclusion).filter(|_| !is_alone);
+    let (rows, found) = boxes::fold(job, points, queries, radii, exclusion, weight, add)?;
+    let found = found.into_iter().zip(&rows).map(|((mass, squares), &row)| match is_alone {
+        true => (mass.without(weight(row)), f64::NAN),
+        false => (mass, squares),
+    });
     Ok(scattered(rows.len(), Default::default(), &rows, found))
 }

@@ -89,6 +89,11 @@ impl Exclusion {
         self.excluded.iter().map(|range| self.indices.len() as u32 - (range.end - range.start))
     }
 
+    /// Whether no row depends on another. The queries must be the points.
+    pub(super) fn is_independent(&self) -> bool {
+        self.fewest_usable + 1 == self.indices.len()
+    }
+
     pub(super) fn fewest_usable(&self) -> usize {
         self.fewest_usable
     }

@@ -96,6 +96,9 @@ fn radii_excluding(
     // These are quicker than the tree, but give up where the excluded points are the nearest.
     let quick = match (points, queries) {
         _ if exclusion.fewest_usable() < k => None,
+        (_, None) if k <= pack::MOST && exclusion.is_independent() => {
+            Some(radii(job, points, None, k)?)
+        }
         (&[x, y], None) if k <= pack::MOST && strips::suit([x, y], k) => {
             strips::radii_excluding(job, x, y, k, exclusion)?
         }

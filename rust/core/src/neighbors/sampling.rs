@@ -67,6 +67,11 @@ pub struct Mass {
 }
 
 impl Mass {
+    /// The mass of a box without the row at its centre, which only an empty box lacks.
+    pub(super) fn without(self, own: u64) -> Self {
+        Self { count: self.count.saturating_sub(1), weight: self.weight.saturating_sub(own) }
+    }
+
     pub(super) fn mean(self) -> f64 {
         self.weight as f64 / f64::from(self.count)
     }

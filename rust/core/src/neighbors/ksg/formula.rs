@@ -124,7 +124,8 @@ impl Dependence<'_> {
             shape.0.iter_mut().flatten().for_each(|extent| *extent = extent.next_up());
         }
         let mut joint = self.of_usable(options, |usable| term(usable.min(k as u32), sides));
-        self.add_log_weights(job, &shape, &Vec::from_iter(0..=self.variables.len()), &mut joint)?;
+        let groups = Vec::from_iter(0..=self.variables.len());
+        self.add_log_weights(job, &shape, &groups, &mut joint, |_| 0.0)?;
         Ok((shape, joint))
     }
 
@@ -194,28 +195,31 @@ impl Dependence<'_> {
         let has_axes =
             |&&group: &&usize| !self.variables.get(group).unwrap_or(&self.given).is_empty();
         let sides = groups.iter().filter(has_axes).count();
-        let mut terms = if sides == 0 {
-            self.of_usable(options, |usable| term(usable + 1, 1))
-        } else {
-            let (axes, radii) = self.project(shape, groups);
-            let each = |&count: &u32| match options.variant {
-                Variant::Ksg1 => term(count, 1),
-                Variant::Ksg2 => term(count.saturating_sub(1), sides),
-            };
-            let found = ByRow::new(if options.pointwise { self.rows() } else { 0 });
-            let sums = counts(job, &axes, &radii, self.exclusion(), |rows, counts| {
-                if options.pointwise {
-                    rows.iter().zip(counts).for_each(|(&row, count)| found.set(row, each(count)));
-                }
-                match options.variant {
-                    Variant::Ksg1 => digamma_sum(counts),
-                    Variant::Ksg2 => counts.iter().map(each).sum(),
-                }
-            })?;
-            Terms { sum: sums.iter().sum(), rows: found.finish() }
+        if sides == 0 {
+            let mut terms = self.of_usable(options, |usable| term(usable + 1, 1));
+            return self.add_log_weights(job, shape, groups, &mut terms, |_| 0.0).map(|()| terms);
+        }
+        let each = |&count: &u32| match options.variant {
+            Variant::Ksg1 => term(count, 1),
+            Variant::Ksg2 => term(count.saturating_sub(1), sides),
         };
-        self.add_log_weights(job, shape, groups, &mut terms)?;
-        Ok(terms)
+        if self.weights().is_some() {
+            let mut terms = Terms { sum: 0.0, rows: vec![0.0; self.rows()] };
+            self.add_log_weights(job, shape, groups, &mut terms, |others| each(&(others + 1)))?;
+            return Ok(terms);
+        }
+        let (axes, radii) = self.project(shape, groups);
+        let found = ByRow::new(if options.pointwise { self.rows() } else { 0 });
+        let sums = counts(job, &axes, &radii, self.exclusion(), |rows, counts| {
+            if options.pointwise {
+                rows.iter().zip(counts).for_each(|(&row, count)| found.set(row, each(count)));
+            }
+            match options.variant {
+                Variant::Ksg1 => digamma_sum(counts),
+                Variant::Ksg2 => counts.iter().map(each).sum(),
+            }
+        })?;
+        Ok(Terms { sum: sums.iter().sum(), rows: found.finish() })
     }
 
     /// A term that depends only on the number of a row's usable neighbours.
@@ -237,13 +241,14 @@ impl Dependence<'_> {
     }
 
     /// Adds to each row's term the log of the mean weight in its box, in the subspace of some
-    /// groups.
+    /// groups, and a term `of_count` for the number of other rows there.
     fn add_log_weights(
         &self,
         job: &Job,
         shape: &Shape,
         groups: &[usize],
         terms: &mut Terms,
+        of_count: impl Fn(u32) -> f64 + Sync,
     ) -> Result<()> {
         const CHUNK: usize = 4096;
         let Some((exclusion, weights)) = self.exclusion().zip(self.weights()) else {
@@ -253,12 +258,15 @@ impl Dependence<'_> {
         let masses = masses(job, &axes, &radii, exclusion, weights)?;
         let chunks =
             terms.rows.chunks_mut(CHUNK).zip(masses.chunks(CHUNK).zip(weights.chunks(CHUNK)));
-        job.map(chunks, |(terms, (masses, weights))| {
+        let sums = job.map(chunks, |(terms, (masses, weights))| {
+            let mut sum = 0.0;
             for (term, (mass, &own)) in terms.iter_mut().zip(masses.iter().zip(weights)) {
-                *term += mass.log_mean_around(own);
+                let counted = of_count(mass.count);
+                (*term, sum) = (*term + counted + mass.log_mean_around(own), sum + counted);
             }
-            Ok(())
+            Ok(sum)
         })?;
+        terms.sum += sums.iter().sum::<f64>();
         Ok(())
     }
 }
