@@ -113,6 +113,67 @@ def test_weights_and_groups(rng):
     assert ix.divergence(*np.split(both, 2), groups=np.split(subject, 2)) < 0.05
 
 
+def structured(kind, rng):
+    """Two standard normal samples, and what must be said about their rows."""
+    x, y = rng.normal(size=(2, N))
+    subject = np.arange(N) // 15
+    own, other = rng.normal(size=(2, 200))[:, subject]
+    if kind == "weights":
+        return x - 0.7, y, {"weights": (np.exp(0.7 * x), rng.lognormal(size=N))}
+    if kind == "groups":
+        return 0.6 * x + 0.8 * own, 0.6 * y + 0.8 * other, {"groups": (subject, subject + 200)}
+    if kind == "pairs":
+        return 0.6 * x + 0.8 * own, 0.6 * y + 0.8 * own, {"groups": subject}
+    return *signal.lfilter([0.6], [1, -0.8], [x, y]), {}
+
+
+@pytest.mark.parametrize("kind", ["weights", "groups", "pairs", "series"])
+def test_one_column_of_weighted_or_dependent_rows_is_counted_in_bins(kind, rng):
+    draws = [structured(kind, rng) for _ in range(12)]
+    assert sum(ix.divergence(x, y, **rows) > 0 for x, y, rows in draws) <= 1
+    found = [ix.estimate(ix.divergence, x + 1, y, **rows) for x, y, rows in draws]
+    assert {each.method for each in found} == {ix.Histogram()}
+    values, errors = np.transpose([(each.value, each.stderr) for each in found])
+    assert values.mean() == approx(0.5, abs=0.06)
+    assert 0.5 < errors.mean() / values.std() < 2
+    assert found[0].pointwise.shape == (N,)
+    halves = [ix.jensen_shannon(x + 2, y, **rows) for x, y, rows in draws]
+    assert np.mean(halves) == approx(0.337, abs=0.02)
+
+
+def test_weighted_categories(rng):
+    p, q = rng.dirichlet(np.full(12, 5), 2)
+    x, y = rng.integers(12, size=(2, N))
+    found = ix.divergence(x.astype(str), y.astype(str), weights=(p[x], q[y]))
+    assert found == approx(stats.entropy(p, q), abs=0.04)
+
+
+@pytest.mark.parametrize("as_categories", [False, True])
+def test_weighted_samples_that_do_not_overlap(as_categories, rng):
+    x, y = rng.integers(3, size=(2, N)).astype(str) if as_categories else rng.random((2, N))
+    x, weights = np.char.add(x, "!") if as_categories else x + 2, rng.uniform(1, 2, N)
+    assert ix.jensen_shannon(x, y, weights=weights) == approx(LOG_TWO, abs=0.005)
+    with pytest.warns(ix.EstimateWarning, match="where y has no rows"):
+        assert 5 < ix.divergence(x, y, weights=weights) < math.log(N)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_a_comb_and_a_spike_are_resolved(weighted, rng):
+    weights = rng.uniform(1, 2, N) if weighted else None
+    x, y = rng.integers(25, size=(2, N)) + rng.random((2, N)) / 2
+    assert ix.jensen_shannon(x, y + 0.5, weights=weights) == approx(LOG_TWO, abs=0.08)
+    assert ix.divergence(x, 25 * rng.random(N), weights=weights) == approx(LOG_TWO, abs=0.12)
+    spiked = np.where(rng.random(N) < 0.1, 0.3 + rng.random(N) / 200, rng.random(N))
+    truth = stats.entropy([0.1045, 0.8955], [0.005, 0.995])
+    assert ix.divergence(spiked, rng.random(N), weights=weights) == approx(truth, abs=0.08)
+
+
+@pytest.mark.parametrize("copies", [2, 4, 10])
+def test_near_copies_are_no_comb(copies, rng):
+    both = np.repeat(rng.normal(size=(2, N // copies)), copies, 1) + rng.normal(0, 1e-6, (2, N))
+    assert ix.jensen_shannon(*rng.permuted(both, axis=1)) < 0.03
+
+
 @pytest.mark.parametrize("method", ["auto", "critic", "knn"])
 def test_jensen_shannon_weighs_unequal_samples_alike(method, rng):
     x, y = rng.normal(size=N), rng.normal(2, 1, 600)

@@ -9,7 +9,7 @@ import numpy as np
 from .._auto.methods import read_method
 from .._estimators import Divergence, Estimate, EstimationError, Method
 from .._estimators.common.two_samples import are_identical, with_gaps_as_values
-from .._estimators.examine import estimate_on_rows, examine
+from .._estimators.examine import estimate_on_rows
 from .._inputs import (
     Options,
     Seed,
@@ -29,9 +29,6 @@ from .._significance.resampling import check_resamples
 from .._utils.warnings import warn
 from .estimate import Posed, exactly_zero, population
 from .labelled import label_scores
-
-#: The p-value below which two series with memory clearly differ.
-_CLEAR = 0.02
 
 
 @population
@@ -107,17 +104,7 @@ def _jensen_shannon(problem: Divergence, method: Method, options: Options) -> Es
     if are_identical(problem):
         return exactly_zero(options)
     refuse_ids(problem.pooled)
-    found = estimate_on_rows(method, method.jensen_shannon, problem, options)
-    if not method.examines_rows or len(problem.pooled) > 1 or problem.structure.knows_memory:
-        return found
-    # One stretch of a trend says little of another, so held-out stretches hide a real difference.
-    # Where swapping stretches shows that it is no chance, it is measured on the rows as they stand.
-    if examine(problem).problem.structure.window and drift_pvalue(problem, 499, options) < _CLEAR:
-        as_seen = replace(problem, structure=replace(problem.structure, knows_memory=True))
-        seen = estimate_on_rows(method, method.jensen_shannon, as_seen, options)
-        if seen.value > 2 * found.value:
-            return replace(seen, stderr=(seen.value - found.value) / 2)
-    return found
+    return estimate_on_rows(method, method.jensen_shannon, problem, options)
 
 
 def drift_scores(

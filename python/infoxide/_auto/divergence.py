@@ -12,8 +12,6 @@ _FEW_RARE = 0.02
 
 def _method(problem: Divergence) -> Method:
     columns = problem.pooled
-    if not problem.structure.is_plain:
-        return Critic()
     if len(columns) == 1:
         return Histogram()
     if any(column.kind is Kind.CONTINUOUS for column in columns):

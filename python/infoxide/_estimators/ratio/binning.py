@@ -1,4 +1,4 @@
-"""Nested ways to bin a column of two pooled samples. None of them sees which sample a row is in."""
+"""Nested ways to bin a column of two pooled samples. No edge depends on a row's sample."""
 
 import math
 from dataclasses import dataclass
@@ -18,7 +18,11 @@ _FEWEST, _FEWEST_OF_Y = 2.5, 6
 #: A smaller bin, down to this many pooled rows, is kept where a full one would swallow it.
 _SMALLEST = 5
 _WIDEST_STEP, _REACH = 2.0, 6.0  # in normal scores
-_MOST_HALVINGS = 7
+#: Of the widest step: usually, and where the samples alternate within the finest usual bins.
+_MOST_HALVINGS, _MOST_FINE_HALVINGS = 7, 12
+#: The z-statistics at which some binning shows that the samples differ, and that finer ones may.
+CLEAR, _CLEAR_RUNS = 3.0, 3.5
+_LAG = 12
 
 
 @dataclass(frozen=True)
@@ -46,11 +50,10 @@ class Binnings:
         return bins
 
 
-def join_sparse(in_x: Counts, in_y: Counts) -> tuple[Counts, Counts]:
-    """Join neighbouring bins that have too few rows of y to show how high the ratio is."""
+def sparse_starts(in_y: NDArray[Any]) -> NDArray[np.intp]:
+    """Where bins start, once those are joined that have too little of y to show a high ratio."""
     blocks, is_full = (np.cumsum(in_y) - in_y) // _FEWEST_OF_Y, in_y >= _FEWEST_OF_Y
-    starts = np.flatnonzero(np.append(True, (blocks[1:] > blocks[:-1]) | is_full[1:]))
-    return np.add.reduceat(in_x, starts), np.add.reduceat(in_y, starts)
+    return np.flatnonzero(np.append(True, (blocks[1:] > blocks[:-1]) | is_full[1:]))
 
 
 def least_size(rows: int, x_rows: int) -> float:
@@ -58,12 +61,42 @@ def least_size(rows: int, x_rows: int) -> float:
     return _FEWEST * rows / min(x_rows, rows - x_rows)
 
 
-def binnings(column: Column, x_rows: int) -> Binnings:
+def binnings_of_both(column: Column, x_rows: int) -> tuple[Binnings, int]:
+    """The usual binnings, then finer ones if those show more, and the last usual one's index."""
+    ways = binnings(column, x_rows)
+    last = len(ways.edges) - 1
+    if not column.is_categorical and _has_runs(ways.order < x_rows, ways.edges[last]):
+        finer = binnings(column, x_rows, fine=True).edges[last:]
+        return Binnings(ways.order, ways.edges + finer), last
+    return ways, last
+
+
+def _has_runs(in_x: NDArray[np.bool_], edges: NDArray[np.int64]) -> bool:
+    """Whether nearby rows are too often of one sample: in one bin (a spike), or in all (a comb).
+
+    The rows are `_LAG` ranks apart, so that a few near copies of each row do not count.
+    """
+    starts, sizes = edges[:-1], np.diff(edges)
+    share = np.add.reduceat(in_x, starts, dtype=np.int64) / sizes
+    excess = np.zeros(len(in_x) + _LAG, np.float32)
+    own = np.subtract(in_x, np.repeat(share.astype(np.float32), sizes), out=excess[:-_LAG])
+    squares, near, far = (
+        np.add.reduceat(own * excess[lag : lag + len(own)], starts) for lag in (0, 1, _LAG)
+    )
+    alike = (near.sum() / (squares.sum() + 1)) ** 2
+    variances = (1 + squares**2 / sizes) * (1 + alike) / (1 - alike)  # Bartlett's formula
+    scores = far.sum() / math.sqrt(variances.sum()), (far / np.sqrt(variances)).max()
+    return bool(max(scores) > _CLEAR_RUNS)
+
+
+def binnings(column: Column, x_rows: int, *, fine: bool = False) -> Binnings:
     """From one bin to the finest. Numbers get bins of equal width in their normal scores."""
     rows, least = len(column), least_size(len(column), x_rows)
     if column.is_categorical:
         return _of_categories(column, least)
     halvings = int(np.clip(math.log2(rows) / 2 - 2.4, 2, _MOST_HALVINGS))
+    if fine:
+        halvings = int(np.clip(math.log2(0.4 * rows / least), halvings, _MOST_FINE_HALVINGS))
     cuts = [(_shares(level) * rows).round().astype(np.int64) for level in range(halvings + 1)]
     between = np.sort([x_rows, rows - x_rows])  # where disjoint samples meet
     cuts = [between[:1], between[1:], *cuts[:-1], np.sort(np.append(cuts[-1], between))]

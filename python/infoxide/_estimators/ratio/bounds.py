@@ -15,8 +15,6 @@ NO_OVERLAP = (
     "part of x lies where y has no rows, so this is a lower bound, and the true divergence may be "
     "far higher, or infinite; ix.jensen_shannon is always finite"
 )
-#: With this share of x beyond all of y, the bound is far from the truth.
-BEYOND = 0.15
 #: The weight of the classifier's probabilities, in a mixture with a fair coin's.
 _TRUSTS = (1.0, 0.95, 0.8, 0.6)
 
@@ -26,6 +24,11 @@ def largest_log_ratio(reference_rows: float) -> float:
     return math.log(2 + reference_rows / 8)
 
 
+def lies_beyond(share: float, rows: float) -> bool:
+    """Whether so much of x lies beyond all of y that a bound is far from the truth."""
+    return share > 0.15 and share * rows >= 10
+
+
 @dataclass(frozen=True)
 class LogRatios:
     """log(p / q) at the rows of both samples, from a model that has not seen them."""
@@ -33,8 +36,8 @@ class LogRatios:
     values: Floats
     in_x: NDArray[np.bool_]
     structure: RowStructure
-    #: Whether x has a category that y should have shown, and did not.
-    has_new_category: bool
+    #: Whether x has values that y should have shown, and did not.
+    has_new_values: bool
     #: Whether these are all the rows, and not a part of a very large sample.
     is_whole: bool
 
@@ -71,8 +74,8 @@ class LogRatios:
         norm = math.exp(self._mean(log_norms, in_x))
         error = self._error(np.where(in_x, own, -ratios / norm))
         beyond = self._mean(self.values > self.values[in_y].max(), in_x)
-        is_apart = beyond > BEYOND and beyond * min(y_rows, in_x.sum()) >= 10
-        is_apart |= self.has_new_category and alpha >= 1
+        is_apart = lies_beyond(beyond, min(y_rows, in_x.sum()))
+        is_apart |= self.has_new_values and alpha >= 1
         return lower_bound(value, error, pointwise if self.is_whole else None, bool(is_apart))
 
     def jensen_shannon(self) -> Estimate:

@@ -13,11 +13,18 @@ from ..common.two_samples import copy_warnings, equally_rounded
 from ..discrete import renyi
 from ..estimate import Estimate
 from ..problems import Divergence
-from .binning import Binnings, Counts, binnings, has_new_category, join_sparse, least_size
-from .bounds import BEYOND, LOG_TWO, largest_log_ratio, lower_bound
+from .binning import (
+    CLEAR,
+    Binnings,
+    Counts,
+    binnings_of_both,
+    has_new_category,
+    least_size,
+    sparse_starts,
+)
+from .bounds import LOG_TWO, largest_log_ratio, lies_beyond, lower_bound
+from .structured import binned_log_ratios
 
-#: The z-statistic at which some binning shows that the samples differ.
-_CLEAR = 3.0
 #: A bin with too few rows biases the chi-square statistic upward, so it is charged this much.
 _SMALL_BIN_COST = 2.0
 
@@ -30,7 +37,7 @@ class Histogram(Method):
     is a lower bound. The bins are quantiles of the pooled sample, finer in the tails, and rare
     categories share one. Of several widths it takes the one that shows the largest difference, and
     it corrects the counts for their noise. The estimate is exactly 0 where no width shows a clear
-    difference.
+    difference. For weighted or dependent rows, the noise is measured between independent blocks.
 
     References
     ----------
@@ -47,17 +54,20 @@ class Histogram(Method):
     name: ClassVar[str] = "histogram"
     quantities: ClassVar[frozenset[str]] = frozenset({"divergence"})
     renyi_quantities: ClassVar[frozenset[str]] = quantities
+    structured_quantities: ClassVar[frozenset[str]] = quantities
 
     def encoding(self, variable: Variable) -> Variable:
         return variable
 
     def divergence(self, problem: Divergence, options: Options) -> Estimate:
         column, alpha = as_one_column(problem, options), options.alpha
+        if not problem.structure.is_plain:
+            ratios = binned_log_ratios(problem, column, options, full_reference=True)
+            return replace(ratios.divergence(alpha), method=self)
         x_rows, y_rows = problem.x_rows, problem.y_rows
-        ways, in_x, in_y = _best_bins(column, x_rows)
-        beyond = in_x[in_y == 0].sum() / x_rows
+        ways, in_x, in_y, beyond = _best_bins(column, x_rows)
         if not column.is_categorical:
-            in_x, in_y = join_sparse(in_x, in_y)
+            in_x, in_y = np.add.reduceat([in_x, in_y], sparse_starts(in_y), axis=1)
         renyi.check_order(alpha, in_x.max(), corrected=True)
         logs, seen = np.zeros(len(in_x)), in_x > 0
         logs[seen] = renyi.log_ratios(in_x, in_y, alpha, corrected=True)
@@ -70,7 +80,7 @@ class Histogram(Method):
         # The noise of empty reference bins counts too.
         variance = _variance(own, in_x) + _variance(other, in_y + seen * (in_y == 0))
         error = math.sqrt(variance + (4 * _null_deviation(len(in_x), x_rows, y_rows)) ** 2)
-        is_apart = beyond > BEYOND and beyond * min(x_rows, y_rows) >= 10
+        is_apart = lies_beyond(beyond, min(x_rows, y_rows))
         is_apart |= alpha >= 1 and column.is_categorical and has_new_category(column, x_rows)
         pointwise = (
             logs[ways.bins(in_x + in_y)[:x_rows]] if options.pointwise and alpha == 1 else None
@@ -80,7 +90,11 @@ class Histogram(Method):
         return replace(found, method=self, warnings=found.warnings + copies)
 
     def jensen_shannon(self, problem: Divergence, options: Options) -> Estimate:
-        _, in_x, in_y = _best_bins(as_one_column(problem, options), problem.x_rows)
+        column = as_one_column(problem, options)
+        if not problem.structure.is_plain:
+            ratios = binned_log_ratios(problem, column, options, full_reference=False)
+            return replace(ratios.jensen_shannon(), method=self)
+        _, in_x, in_y, _ = _best_bins(column, problem.x_rows)
         own, other = _halves(in_x, in_y)
         null = _null_deviation(len(in_x), problem.x_rows, problem.y_rows)
         error = math.sqrt(_variance(own, in_x) + _variance(other, in_y) + null**2)
@@ -101,9 +115,12 @@ def as_one_column(problem: Divergence, options: Options) -> Column:
     return joint_codes(columns)
 
 
-def _best_bins(column: Column, x_rows: int) -> tuple[Binnings, Counts, Counts]:
-    """Jensen and Shannon's divergence chooses for all, since it has the least noise."""
-    ways = binnings(column, x_rows)
+def _best_bins(column: Column, x_rows: int) -> tuple[Binnings, Counts, Counts, float]:
+    """Jensen and Shannon's divergence chooses for all, since it has the least noise.
+
+    The last result is x's share in bins that y lacks. Unusually fine bins would lack it by chance.
+    """
+    ways, usual = binnings_of_both(column, x_rows)
     counts, least = ways.counts(x_rows), least_size(len(column), x_rows)
     unit, clearest, scores = (1 / x_rows + 1 / (len(column) - x_rows)) / 8, 0.0, [0.0]
     for in_x, in_y in counts[1:]:
@@ -111,8 +128,9 @@ def _best_bins(column: Column, x_rows: int) -> tuple[Binnings, Counts, Counts]:
         value -= _SMALL_BIN_COST * unit * np.count_nonzero(in_x + in_y < least)
         clearest = max(clearest, chi_square_score(value / unit + freedom, freedom))
         scores.append(value - unit * math.sqrt(freedom / 2))
-    index = int(np.argmax(scores)) if clearest > _CLEAR else 0
-    return ways, *counts[index]
+    index = int(np.argmax(scores)) if clearest > CLEAR else 0
+    in_x, in_y = counts[min(index, usual)]
+    return ways, *counts[index], in_x[in_y == 0].sum() / x_rows
 
 
 def chi_square_score(statistic: Any, freedom: int) -> Any:
