@@ -4,7 +4,7 @@
 //! lattice. Categories and point masses ("atoms") have codes of their own, which no grid merges
 //! with another.
 
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use rand::{Rng, SeedableRng};
 use rand_xoshiro::Xoshiro256PlusPlus;
@@ -134,6 +134,7 @@ pub struct Column<'a> {
     pub merged: f64,
     /// The codes of the sample's rows.
     pub sample: Vec<u32>,
+    centred: OnceLock<Vec<f32>>,
     held: Option<Vec<u32>>,
 }
 
@@ -150,6 +151,7 @@ impl<'a> Column<'a> {
             rounding_variance: STEP * STEP / 12.0,
             merged: 0.0,
             sample: Vec::new(),
+            centred: OnceLock::new(),
             held: None,
         };
         if classes.is_none() {
@@ -200,6 +202,19 @@ impl<'a> Column<'a> {
 
     pub fn rows(&self) -> usize {
         self.source.rows()
+    }
+
+    /// The scores of the sample's rows.
+    pub fn scores(&self) -> impl Iterator<Item = f64> + Clone {
+        self.sample.iter().map(|&code| self.levels[code as usize].score)
+    }
+
+    /// Those less their mean.
+    pub fn centred(&self) -> &[f32] {
+        self.centred.get_or_init(|| {
+            let mean: f64 = self.levels.iter().map(|level| level.share * level.score).sum();
+            self.scores().map(|score| (score - mean) as f32).collect()
+        })
     }
 
     /// The column's own lattice point that is nearest to a score, counted from its lowest.

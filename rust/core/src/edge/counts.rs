@@ -104,11 +104,11 @@ impl Plain {
 
     fn cells(mut self) -> Result<Vec<Cell>> {
         let words = self.counts.as_chunks::<{ Self::WORD }>().0;
-        let len = words.iter().map(|counts| occupied_bits(counts).count_ones() as usize).sum();
+        let len = words.iter().map(|counts| bits_of(counts, 0).count_zeros() as usize).sum();
         let _room = reserve(len * size_of::<Cell>())?;
         let mut cells = Vec::with_capacity(len);
         for (word, counts) in words.iter().enumerate() {
-            let mut occupied = occupied_bits(counts);
+            let mut occupied = !bits_of(counts, 0);
             while occupied != 0 {
                 let at = occupied.trailing_zeros() as usize;
                 cells.push(Cell { key: (word * Self::WORD + at) as u64, count: counts[at].into() });
@@ -132,10 +132,10 @@ fn carry(carries: &mut Vec<u32>, key: u64) -> u8 {
     1
 }
 
-/// One bit for each byte that is not 0.
-fn occupied_bits(counts: &[u8; Plain::WORD]) -> u64 {
+/// One bit for each byte that holds this count.
+fn bits_of(counts: &[u8; Plain::WORD], count: u8) -> u64 {
     use fearless_simd::{Level, dispatch, prelude::*, u8x64};
-    !dispatch!(Level::baseline(), simd => u8x64::from_slice(simd, counts).simd_eq(0).to_bitmask())
+    dispatch!(Level::baseline(), simd => u8x64::from_slice(simd, counts).simd_eq(count).to_bitmask())
 }
 
 pub enum Counter {
@@ -171,6 +171,22 @@ impl Counter {
         Ok(())
     }
 
+    /// The number of cells with one row, and that of all occupied cells.
+    pub fn occupancy(self) -> Result<(usize, usize)> {
+        match self {
+            Self::Plain(Plain { counts, carries }) if carries.is_empty() => {
+                let holding = |count| -> usize {
+                    let words = counts.as_chunks().0.iter();
+                    words.map(|word| bits_of(word, count).count_ones() as usize).sum()
+                };
+                Ok((holding(1), counts.len() - holding(0)))
+            }
+            _ => self
+                .cells()
+                .map(|cells| (cells.iter().filter(|cell| cell.count == 1).count(), cells.len())),
+        }
+    }
+
     pub fn cells(self) -> Result<Vec<Cell>> {
         match self {
             Self::Plain(table) => table.cells(),
@@ -179,15 +195,38 @@ impl Counter {
     }
 }
 
+/// Divides by a multiplication where that is exact, as it is for keys of up to 32 bits.
+struct Divisor {
+    value: u64,
+    reciprocal: Option<u128>,
+}
+
+impl Divisor {
+    fn new(value: u64, keys: u64) -> Self {
+        Self { value, reciprocal: (keys < 1 << 32).then(|| u128::from(u64::MAX / value) + 1) }
+    }
+
+    #[inline(always)]
+    fn quotient(&self, key: u64) -> u64 {
+        self.reciprocal.map_or_else(|| key / self.value, |r| ((u128::from(key) * r) >> 64) as u64)
+    }
+
+    #[inline(always)]
+    fn remainder(&self, key: u64) -> u64 {
+        key - self.quotient(key) * self.value
+    }
+}
+
 /// The counts, some of them 0, of the cells that `axes` span with the grid's last axes, `given`.
 pub fn marginal(grid: &Grid, cells: &[Cell], axes: Range<usize>, given: Range<usize>) -> Vec<u32> {
     let (below, size) = (grid.span(axes.end..grid.axes.len()), grid.span(axes.clone()));
     let given = grid.span(given);
-    // Division is the main cost here, and most of it is by 1 or leaves the number whole.
+    let [below, within, last] = [below, size, given].map(|span| Divisor::new(span, grid.cells));
     let key_of = |cell: &Cell| {
-        let upper = if below > 1 { cell.key / below } else { cell.key };
-        let digits = if axes.start > 0 || axes.is_empty() { upper % size } else { upper };
-        if given > 1 { digits * given + cell.key % given } else { digits }
+        let upper = below.quotient(cell.key);
+        let digits =
+            if axes.start > 0 || axes.is_empty() { within.remainder(upper) } else { upper };
+        if given > 1 { digits * given + last.remainder(cell.key) } else { digits }
     };
     if size * given <= 8 * cells.len() as u64 {
         let mut counts = vec![0; (size * given) as usize];

@@ -72,8 +72,8 @@ impl<'a> Family<'a> {
         let Some(grid) = self.grid(width, 0) else { return Ok((1.0, rows)) };
         let mut counter = Counter::new(&grid, rows, rows / 2)?;
         counter.add(&grid, codes)?;
-        let cells = counter.cells()?;
-        Ok((cells.iter().filter(|cell| cell.count == 1).count() as f64 / rows as f64, cells.len()))
+        let (singletons, occupied) = counter.occupancy()?;
+        Ok((singletons as f64 / rows as f64, occupied))
     }
 
     /// The finest width for all rows, judged from some of them, and the cells that it will fill.

@@ -4,6 +4,8 @@
 //! scores, within the classes of any categorical columns, then gives the entropy that this noise
 //! adds.
 
+use std::borrow::Cow;
+
 use super::column::{Column, STEP};
 use super::counts::Hashed;
 use super::grid::{Axis, Grid};
@@ -57,12 +59,9 @@ fn classes(columns: &[&Column]) -> Option<(Vec<u32>, usize)> {
 }
 
 /// The sample's scores, less the mean of their class.
-fn residuals(column: &Column, classes: Option<&(Vec<u32>, usize)>) -> Vec<f32> {
-    let scores = column.sample.iter().map(|&code| column.levels[code as usize].score);
-    let Some((of_row, count)) = classes else {
-        let mean: f64 = column.levels.iter().map(|level| level.share * level.score).sum();
-        return scores.map(|score| (score - mean) as f32).collect();
-    };
+fn residuals<'a>(column: &'a Column, classes: Option<&(Vec<u32>, usize)>) -> Cow<'a, [f32]> {
+    let Some((of_row, count)) = classes else { return column.centred().into() };
+    let scores = column.scores();
     let mut sums = vec![(0.0, 0.0); *count];
     for (score, &class) in scores.clone().zip(of_row) {
         let (sum, rows) = &mut sums[class as usize];
@@ -74,11 +73,15 @@ fn residuals(column: &Column, classes: Option<&(Vec<u32>, usize)>) -> Vec<f32> {
 
 fn dot(a: &[f32], b: &[f32]) -> f64 {
     let mut sums = [0.0; 8];
-    for (a, b) in a.chunks(8).zip(b.chunks(8)) {
-        for ((sum, &a), &b) in sums.iter_mut().zip(a).zip(b) {
-            *sum += f64::from(a) * f64::from(b);
-        }
-    }
+    let mut add = |a: &[f32], b: &[f32]| {
+        sums.iter_mut()
+            .zip(a)
+            .zip(b)
+            .for_each(|((sum, &a), &b)| *sum += f64::from(a) * f64::from(b));
+    };
+    let ((a, last_a), (b, last_b)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    a.iter().zip(b).for_each(|(a, b)| add(a, b));
+    add(last_a, last_b);
     sums.iter().sum()
 }
 

@@ -123,6 +123,7 @@ impl Lattice {
     }
 }
 
+/// Adding this constant leaves the nearest integer in the low bits, with no call to the C library.
 fn round(value: f64) -> i32 {
-    value.round_ties_even() as i32
+    (value + (3u64 << 51) as f64).to_bits() as i32
 }
