@@ -10,11 +10,9 @@ from ..._inputs import (
     Kind,
     Options,
     Variable,
-    both_encodings,
     categorical_of,
     check_choice,
     check_count,
-    encode_together,
     numeric_of,
     varying,
 )
@@ -24,6 +22,7 @@ from ..discrete import Discrete
 from ..estimate import Estimate
 from ..problems import Dependence, Divergence, Entropy
 from . import densities, ksg, matrix, renyi
+from .encodings import also_numeric, common_values_as_classes
 
 
 @dataclass(frozen=True)
@@ -84,13 +83,14 @@ class KNN(Vectorized):
         check_choice("marginals", self.marginals, ("auto", "standard", "raw"))
 
     def encodings(self, problem: Dependence) -> list[Dependence]:
-        """Of two categorical columns one becomes an axis, in an arbitrary order. The order of its
-        numbers serves as well, so two columns of integers need not both be tried as categories."""
-        found = super().encodings(problem)
-        is_pair = len(problem.variables) == 2 and all(map(_is_twofold, problem.variables))
-        return [
-            each for each in found if not (is_pair and all(map(categorical_of, each.variables)))
-        ]
+        """A pair of single columns needs fewer than all. See `encodings.py`."""
+        has_integers = any(column.kind is Kind.INTEGER for column in problem.columns())
+        if not (has_integers and problem.width == 2 and problem.structure.is_plain):
+            return super().encodings(problem)
+        pair = tuple([common_values_as_classes(each, self.k) for each in problem.variables])
+        found = super().encodings(replace(problem, variables=pair))
+        is_twofold = all(map(also_numeric, pair))
+        return [each for each in found if not (is_twofold and each.are_categorical)]
 
     def check(self, problem: Dependence, options: Options) -> None:
         ksg.check(problem, self.k)
@@ -103,12 +103,11 @@ class KNN(Vectorized):
         return ksg.dependences(problems, self.k, self.variant, self.marginals, options)
 
     def matrix(self, xs: Variable, ys: Variable | None, options: Options) -> Floats:
-        columns = (*xs, *(ys or ()))
-        encode_together(c.read_as(Kind.CATEGORICAL) for c in columns if c.kind is Kind.INTEGER)
-        also_numeric = {c.read_as(Kind.CATEGORICAL) for c in columns if _is_twofold((c,))}
+        xs, ys = common_values_as_classes(xs, self.k), ys and common_values_as_classes(ys, self.k)
+        twofold = also_numeric((*xs, *(ys or ())))
 
         def of_categories(xs: Variable, ys: Variable | None) -> Floats:
-            return matrix.of_categories(xs, ys, self.k, self.variant, options, also_numeric)
+            return matrix.of_categories(xs, ys, self.k, self.variant, options, twofold)
 
         def block(xs: Variable, ys: Variable | None) -> Floats:
             values = matrix.block(xs, ys, self.k, self.variant, self.marginals, options)
@@ -148,8 +147,3 @@ class KNN(Vectorized):
     def divergence(self, problem: Divergence, options: Options) -> Estimate:
         pooled, x_rows = problem.pooled, problem.x_rows
         return densities.divergence(pooled, x_rows, self.k, self.marginals, options)
-
-
-def _is_twofold(variable: Variable) -> bool:
-    """Whether it is one column, which is tried both as numbers and as categories."""
-    return len(variable) == 1 and len(both_encodings(variable)) > 1

@@ -53,7 +53,7 @@ def of_categories(
 ) -> Floats:
     """Of two categorical columns, one splits the rows, and the other becomes an axis.
 
-    Two that are `also_numeric` get minus infinity: see `KNN.encodings`.
+    Two that are `also_numeric` get minus infinity: see `encodings.py`.
     """
     if len(xs[0]) <= k:
         return filled(xs, ys)
