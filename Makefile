@@ -4,7 +4,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 export PYO3_PYTHON := $(abspath $(BIN)/python)
 
-.PHONY: demo test test-slow lint docs bench bench-compare fuzz stress wheel wheel-test build
+.PHONY: demo test test-slow lint docs bench bench-compare rust-peer fuzz stress wheel wheel-test build
 
 demo: $(VENV)/demo build
 	$(BIN)/python examples/rank_features.py
@@ -23,6 +23,7 @@ lint: $(VENV)/test $(VENV)/lint build
 	$(BIN)/ruff format --check .
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo fmt --check
+	rustfmt --check --edition 2024 benches/rust_peer/src/lib.rs
 	$(BIN)/mypy
 	$(BIN)/python -m mypy.stubtest infoxide._native --allowlist .ci/stubtest-allowlist
 
@@ -33,6 +34,12 @@ docs: $(VENV)/docs
 # ARGS go to pytest: make bench ARGS="-k scalar"
 bench: $(VENV)/bench build
 	$(BIN)/pytest benches $(ARGS)
+
+# The infomeasure crate, which the benchmarks race once it is installed. On Debian it needs
+# gfortran, libopenblas-dev, libfontconfig-dev, libssl-dev and pkg-config.
+rust-peer: $(BIN)/maturin
+	RUSTFLAGS="-C target-cpu=native" VIRTUAL_ENV=$(abspath $(VENV)) \
+		$(BIN)/maturin develop --release --locked -m benches/rust_peer/Cargo.toml
 
 # Fails where this run is a quarter slower than the saved one. If it passes, it is saved instead.
 SAVED := .benchmarks/saved.json

@@ -90,20 +90,23 @@ def show(seconds):
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1e3:.3g} ms"
 
 
+def show_ratio(ratio):
+    return f"{ratio:.2g}x" if ratio < 10 else f"{ratio:.0f}x"
+
+
 def pytest_terminal_summary(terminalreporter):
     write = terminalreporter.write_line
-    write("\n| work | infoxide | fastest peer | its time | ratio |\n|---|---|---|---|---|")
+    write(
+        "\n| work | infoxide | fastest peer | its time | ratio | other peers |\n" + "|---" * 6 + "|"
+    )
     below = []
     for work, ours, times, target in ROWS:
-        cells = [work, show(ours), "", "", ""]
+        cells = [work, show(ours), "", "", "", ""]
         if times:
-            peer = min(times, key=times.get)
+            peer, *others = sorted(times, key=times.get)
             ratio = times[peer] / ours
-            cells[2:] = [
-                peer,
-                show(times[peer]),
-                f"{ratio:.2g}x" if ratio < 10 else f"{ratio:.0f}x",
-            ]
+            rest = ", ".join(f"{name} {show_ratio(times[name] / ours)}" for name in others)
+            cells[2:] = [peer, show(times[peer]), show_ratio(ratio), rest]
             below += [f"below its goal of {target}x: {work}"] * (ratio < (target or 0))
         write(f"| {' | '.join(cells)} |")
     write("\n".join(["", *PEAKS, *below]))

@@ -11,7 +11,7 @@ from scipy.special import digamma
 from sklearn import feature_selection
 
 import infoxide as ix
-from baselines import ksg_scipy, ksg_torch
+from baselines import ksg_scipy, ksg_torch, rust_peer
 
 K = 4
 
@@ -28,7 +28,7 @@ def infomeasure_ksg(x, y, **options):
 @pytest.mark.parametrize(("n", "target"), [(1_000, 5), (100_000, 10), (1_000_000, 15)])
 def bench_scalar_pair(race, n, target):
     x, y = pair(n, 1)
-    peers = {"SciPy trees": partial(ksg_scipy, x, y)}
+    peers = {"SciPy trees": partial(ksg_scipy, x, y)} | rust_peer("mutual_info", x, y)
     if n <= 100_000:  # these only fall further behind
         peers |= {
             "scikit-learn": partial(
@@ -47,6 +47,7 @@ def bench_vector_pair(race, d, n):
     peers = {"SciPy trees": partial(ksg_scipy, x, y)} if d <= 4 else {}
     if d >= 4:
         peers["torch brute force"] = partial(ksg_torch, x, y)
+    peers |= rust_peer("mutual_info", x, y)
     ours = partial(ix.mutual_info, x, y, method="knn")
     race(f"MI, {d} + {d}, n = {n:,}", ours, peers, target=10, atol=0.05)
 
@@ -76,7 +77,7 @@ def bench_conditional(race, d):
     peers = {
         "SciPy trees": partial(frenzel_pompe_scipy, x, y, z),
         "ennemi": partial(ennemi.estimate_mi, y[:, 0], x[:, 0], cond=z, k=K),
-    }
+    } | rust_peer("conditional_mutual_info", x, y, z)
     ours = partial(ix.mutual_info, x, y, given=z, method="knn")
     race(f"conditional MI, 1 + 1 given {d}, n = 20,000", ours, peers, target=10, atol=0.03)
 
@@ -95,7 +96,7 @@ def bench_scores_against_numbers(race):
         ),
         "ennemi": lambda: ennemi.estimate_mi(y, X, k=K)[0],
         "SciPy trees": lambda: [ksg_scipy(column[:, None], y[:, None]) for column in X.T],
-    }
+    } | rust_peer("of_pairs", np.c_[X, y], [(index, 100) for index in range(100)])
     ours = partial(ix.mutual_info_scores, X, y, method="knn")
     race("scores, 20,000 x 100, against a continuous target", ours, peers, target=20, atol=0.03)
 
@@ -128,7 +129,8 @@ def bench_entropy(race, d, n):
         return digamma(n) - digamma(K) + d * (np.log(2) + mean_log_radius(x, x, K + 1))
 
     ours = partial(ix.entropy, x, method="knn")
-    race(f"entropy, {d} columns, n = {n:,}", ours, {"SciPy trees": peer}, target=5, atol=0.03)
+    peers = {"SciPy trees": peer} | rust_peer("entropy", x)
+    race(f"entropy, {d} columns, n = {n:,}", ours, peers, target=5, atol=0.03)
 
 
 @pytest.mark.parametrize(("d", "n"), SIZES)
@@ -140,7 +142,8 @@ def bench_divergence(race, d, n):
         return d * (mean_log_radius(y, x, K) - mean_log_radius(x, x, K + 1)) + np.log(n / (n - 1))
 
     ours = partial(ix.divergence, x, y, method="knn")
-    race(f"divergence, {d} columns, n = {n:,}", ours, {"SciPy trees": peer}, target=5, atol=0.03)
+    peers = {"SciPy trees": peer} | rust_peer("divergence", x, y)
+    race(f"divergence, {d} columns, n = {n:,}", ours, peers, target=5, atol=0.03)
 
 
 AWKWARD = {

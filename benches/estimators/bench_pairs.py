@@ -10,7 +10,7 @@ from scipy.special import ndtri, xlogy
 from scipy.stats import rankdata
 
 import infoxide as ix
-from baselines import ksg_scipy
+from baselines import ksg_scipy, rust_peer
 
 PEER_PAIRS = 40
 
@@ -47,14 +47,15 @@ def race_scipy(race, work, table, target):
     dense = table.toarray() if sparse.issparse(table) else table
     rng, libksg = np.random.default_rng(1), pytest.importorskip("libKSG").KSG()
     untied = dense + 1e-6 * rng.normal(size=dense.shape)  # or SciPy's KSG fails
-    pairs = [rng.choice(dense.shape[1], 2, replace=False) for _ in range(PEER_PAIRS)]
+    pairs = [rng.choice(dense.shape[1], 2, replace=False).tolist() for _ in range(PEER_PAIRS)]
     race(
         "default matrix, {:,} x {:,}, ".format(*dense.shape) + work,
         partial(ix.mutual_info_matrix, table),
         {
             "SciPy trees": lambda: [ksg_scipy(untied[:, [i]], untied[:, [j]]) for i, j in pairs],
             "libKSG": lambda: [libksg.mi(untied[:, i], untied[:, j], k=4) for i, j in pairs],
-        },
+        }
+        | rust_peer("of_pairs", untied, pairs),
         target=target,
         share=PEER_PAIRS / (dense.shape[1] * (dense.shape[1] - 1) / 2),
     )
