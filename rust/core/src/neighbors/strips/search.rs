@@ -133,10 +133,9 @@ fn search<S: Simd, T: Coordinate, const K: usize, const EXCLUDES: bool>(
                 let middle = first_at(simd, other.ys, *anchor as usize, height);
                 *anchor = middle as u32;
                 let around = middle - lanes / 2 - STEP..middle + lanes / 2 + STEP;
-                around.clone().step_by(STEP).for_each(
-                    #[inline(always)]
-                    |first| scan(simd, &mut pack, other, first),
-                );
+                for first in around.clone().step_by(STEP) {
+                    scan(simd, &mut pack, other, first);
+                }
                 scans += extend(simd, &mut pack, other, across, around);
             }
         }
@@ -152,8 +151,10 @@ fn search<S: Simd, T: Coordinate, const K: usize, const EXCLUDES: bool>(
 #[inline(always)]
 fn first_at<S: Simd, T: Coordinate>(simd: S, ys: &[T], mut start: usize, height: T) -> usize {
     loop {
-        let below = |at: usize| T::load(simd, &ys[at..]).simd_lt(height).to_bitmask().count_ones();
-        let passed = (below(start) + below(start + T::LANES)) as usize;
+        let mut passed = 0;
+        for at in [start, start + T::LANES] {
+            passed += T::load(simd, &ys[at..]).simd_lt(height).to_bitmask().count_ones() as usize;
+        }
         start += passed;
         if passed < 2 * T::LANES {
             return start;
