@@ -12,7 +12,7 @@ _GEOMETRIC = 1e-8  # below this order, the limit is more accurate than the formu
 def log_power_mean(logs: Array, order: float = 1) -> Array:
     """log(mean(values ** order)) / order over the last axis, and mean(logs) at order 0."""
     if abs(order) < _GEOMETRIC:
-        return logs.mean(-1)
+        return logs.sum(-1) / logs.shape[-1]
     powers = logs if order == 1 else order * logs
     if isinstance(powers, np.ndarray):
         peak = powers.max(-1, keepdims=True).clip(-1e300, 1e300)

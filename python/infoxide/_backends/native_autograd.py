@@ -144,7 +144,9 @@ def median_distances(*samples: Tensor) -> Sequence[Tensor]:
 
 
 def gram(rows: Kernel, columns: Kernel | None) -> Tensor:
-    return _Gram.apply(rows, columns, *leaves(rows, columns))
+    if not needs_gradient(*(inputs := leaves(rows, columns))):
+        return torch.from_numpy(native_gram.gram(rows, columns))
+    return _Gram.apply(rows, columns, *inputs)
 
 
 def reduce(
@@ -188,7 +190,7 @@ def reduce(
 
         return np.array(formula(*means) * factor, np.float32 if single else float), pull_back
 
-    return step(compute, *inputs)
+    return step(compute, *inputs) if any(learned) else torch.from_numpy(compute()[0])
 
 
 def row_means(term: Means) -> Tensor:

@@ -13,6 +13,7 @@ from .._inputs import (
     as_array,
     as_frame,
     class_codes,
+    is_clean,
     is_tensor,
     plain_table,
     read_points,
@@ -87,6 +88,7 @@ def read_together(call: Call, samples: Mapping[str, Any], batched: bool) -> dict
             "a divergence needs the kernel between the two samples too, so it cannot take "
             "precomputed Gram matrices; pass the samples"
         )
+    samples = samples if batched else _without_names(samples)
     read = {name: read_sample(call, name, data, batched) for name, data in samples.items()}
     (x, first), (y, second) = read.items()
     if _columns(first) != _columns(second):
@@ -94,7 +96,7 @@ def read_together(call: Call, samples: Mapping[str, Any], batched: bool) -> dict
             f"{x} has {_columns(first)} and {y} has {_columns(second)}; they must be samples of "
             "the same variable"
         )
-    if not call.concrete or _are_plain(*samples.values()):
+    if not call.concrete or all(map(_is_plain, samples.values())):
         return read
     tables, shapes = zip(*(_stacked_rows(*each, batched) for each in samples.items()), strict=True)
     try:
@@ -117,12 +119,12 @@ def _columns(variable: Kernel) -> str:
     return f"{variable.dims} continuous columns{categorical}"
 
 
-def _are_plain(first: Any, second: Any) -> bool:
-    """Whether two samples' columns can be compared as they stand."""
-    if _is_plain(first) and _is_plain(second):
-        return True
-    x, y = plain_table(first), plain_table(second)
-    return bool(x and y and x[0] == y[0] and _is_plain(x[1]) and _is_plain(y[1]))
+def _without_names(samples: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Two frames as arrays, if their columns already match and no message will need the names."""
+    x, y = map(plain_table, samples.values())
+    if x and y and x[0] == y[0] and is_clean(x[1]) and is_clean(y[1]):
+        return dict(zip(samples, (x[1], y[1]), strict=True))
+    return samples
 
 
 def _is_plain(data: Any) -> bool:

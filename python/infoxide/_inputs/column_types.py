@@ -38,12 +38,12 @@ def block_columns(block: Block, kind: Kind) -> list[Column]:
     return [
         Column(
             block.column_name(index),
-            block.values[:, index],
+            values,
             kind,
             gaps[:, index] if gaps is not None and gaps[:, index].any() else None,
             block.time_unit,
         )
-        for index in range(block.values.shape[1])
+        for index, values in enumerate(block.values.T)
     ]
 
 

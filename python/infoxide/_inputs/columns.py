@@ -1,7 +1,7 @@
 """A column of samples, with the forms of it that estimators share."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from .containers import Kind
 _LONG, _GLIMPSE = 2**22, 2**20
 _FEW_STRINGS = 1000
 _BATCH = 128
-_FLOAT = np.dtype(np.float64)
+_FLOAT, _CATEGORICAL = np.dtype(np.float64), Kind.CATEGORICAL
 #: Serial correlation is sought in so many stretches of so many rows.
 _STRETCHES, _STRETCH, _RANKED_ANYWAY = 8, 1024, 2**17
 _SECONDS = {"W": 604_800, "D": 86_400, "h": 3600, "m": 60}
@@ -27,15 +27,15 @@ else:
         """Python 3.11's own holds one lock for all columns, which stalls threads and forks."""
 
         def __init__(self, compute: Callable[[Any], Any]) -> None:
-            self._compute, self.__doc__ = compute, compute.__doc__
+            self._compute, self._name, self.__doc__ = compute, compute.__name__, compute.__doc__
 
         def __get__(self, column: Any, owner: type | None = None) -> Any:
             if column is None:
                 return self
-            return vars(column).setdefault(self._compute.__name__, self._compute(column))
+            return column.__dict__.setdefault(self._name, self._compute(column))
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, init=False)
 class Column:
     """A view of one column. Each derived form is made on first use, and kept."""
 
@@ -44,7 +44,12 @@ class Column:
     kind: Kind
     missing: NDArray[np.bool_] | None = None
     time_unit: np.dtype[Any] | None = None
-    _encodings: dict[Kind, "Column"] = field(default_factory=dict, init=False, repr=False)
+
+    def __init__(
+        self, name: str, values: Any, kind: Kind, missing: Any = None, time_unit: Any = None
+    ) -> None:
+        self.name, self.values, self.kind = name, values, kind
+        self.missing, self.time_unit, self.is_categorical = missing, time_unit, kind is _CATEGORICAL
 
     def __len__(self) -> int:
         return len(self.values)
@@ -53,8 +58,9 @@ class Column:
         values = np.ascontiguousarray(self.values)  # which pickles with no further copy
         return Column, (self.name, values, self.kind, self.missing, self.time_unit)
 
-    def __post_init__(self) -> None:
-        self.is_categorical = self.kind is Kind.CATEGORICAL
+    @cached_property
+    def _encodings(self) -> dict[Kind, "Column"]:
+        return {}
 
     def read_as(self, kind: Kind) -> "Column":
         """The same values as another kind. Each call gives the same object."""
@@ -66,10 +72,10 @@ class Column:
             )
         return self._encodings[kind]
 
-    def take(self, rows: NDArray[Any] | slice) -> "Column":
+    def take(self, rows: NDArray[Any] | slice, name: str = "") -> "Column":
         missing = None if self.missing is None else self.missing[rows]
         kept = missing if missing is not None and missing.any() else None
-        return Column(self.name, self.values[rows], self.kind, kept, self.time_unit)
+        return Column(name or self.name, self.values[rows], self.kind, kept, self.time_unit)
 
     @property
     def glimpse(self) -> "Column":
@@ -236,13 +242,15 @@ def by_length(columns: Iterable[Column]) -> list[list[Column]]:
 
 def in_batches(native: Callable[..., list[Any]], views: Sequence[Any], *options: Any) -> list[Any]:
     """`native(views, *options)`, in parts. Rust checks each view of an array against all others."""
+    if len(views) <= _BATCH:
+        return native(views, *options)
     starts = range(0, len(views), _BATCH)
     return [each for start in starts for each in native(views[start : start + _BATCH], *options)]
 
 
 def rank_together(columns: Iterable[Column]) -> None:
     """Fill in `Column.ranks` for many columns at once, across the cores."""
-    pending = [column for column in dict.fromkeys(columns) if "ranks" not in vars(column)]
+    pending = [column for column in dict.fromkeys(columns) if "ranks" not in column.__dict__]
     if pending:
         ranked = in_batches(_native.rank, [column._keys() for column in pending])
         for column, ranks in zip(pending, ranked, strict=True):

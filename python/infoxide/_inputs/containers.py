@@ -219,7 +219,7 @@ def has_no_columns(data: Any) -> bool:
 def _read_table(keys: list[Any], values: NDArray[Any], name: str, marked: bool) -> list[Block]:
     if not keys:
         return _read_array(values, name, marked)
-    if 0 < len(values) <= SHORT and _is_clean(values):
+    if 0 < len(values) <= SHORT and is_clean(values):
         return [Block(name, values, Kind.CONTINUOUS, keys=keys)]
     named = zip(values.T, (_part_name(name, key) for key in keys), strict=True)
     return [block for column in named for block in _read_array(*column, marked)]
@@ -332,7 +332,7 @@ def _read_array(
     missing = None
     if type(array) is not np.ndarray:
         array, missing = np.ma.getdata(array), np.ma.getmaskarray(array)
-    elif _is_clean(array):
+    elif is_clean(array):
         return [Block(name, array, Kind.CATEGORICAL if are_categorical else Kind.CONTINUOUS)]
     block = Block(name, array, Kind.CATEGORICAL, missing)
     if array.dtype.kind in "OT" and not are_categorical:
@@ -375,7 +375,8 @@ def _read_by_dtype(block: Block) -> Block:
     return Block(block.name, values, kind, missing, time_unit)
 
 
-def _is_clean(values: NDArray[Any]) -> bool:
+def is_clean(values: NDArray[Any]) -> bool:
+    """Whether they are finite floats that the core can take as they stand."""
     return values.dtype in _FLOATS and values.flags.aligned and _all_finite(values)
 
 
@@ -383,7 +384,7 @@ def _all_finite(values: NDArray[Any]) -> bool:
     if values.size <= SHORT and values.itemsize <= 8:
         return np.count_nonzero(np.isfinite(values)) == values.size
     # NumPy is slow over short strided rows. The extremes need no temporary array.
-    narrow = values.shape[1] < 8 and not values.flags.forc
+    narrow = values.ndim == 2 and values.shape[1] < 8 and not values.flags.forc
     parts = values.T if narrow else [values]
     return all(math.isfinite(part.min()) and math.isfinite(part.max()) for part in parts)
 

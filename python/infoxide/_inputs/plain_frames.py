@@ -36,21 +36,27 @@ def plain_table(data: Any) -> tuple[list[Any], NDArray[Any]] | None:
 
 
 def parts_of(frame: Any) -> Iterator[Any]:
-    """A narwhals frame's columns in order, but each long run of one dtype as its `plain_table`."""
-    native, done, stop = frame.to_native(), 0, 0
-    for _, run in groupby(native.dtypes if len(plain_names(native) or ()) > _WIDE else (), type):
+    """A narwhals frame's columns in order, but runs of one dtype as their `plain_table`."""
+    native, stop = frame.to_native(), 0
+    if len(names := plain_names(native) or []) <= _WIDE:
+        yield from frame.iter_columns()
+        return
+    dtypes = list(native.dtypes)
+    # pandas converts a fragmented frame five times as fast as it cuts columns out of it.
+    are_real = all(isinstance(each, np.dtype) and np.can_cast(each, float) for each in set(dtypes))
+    whole = native.to_numpy(float) if are_real and len(native) <= SHORT else None
+    for _, run in groupby(dtypes, type):
         start, stop = stop, stop + len(list(run))
-        if stop - start >= _WIDE and (plain := plain_table(frame[:, start:stop].to_native())):
-            yield from frame[:, done:start].iter_columns()
+        if whole is not None and dtypes[start].kind == "f":
+            yield names[start:stop], whole[:, start:stop].astype(dtypes[start], copy=False)
+        elif stop - start >= _WIDE and (plain := plain_table(frame[:, start:stop].to_native())):
             yield plain
-            done = stop
-    yield from (frame[:, done:] if done else frame).iter_columns()
+        else:
+            yield from map(frame.get_column, names[start:stop])
 
 
 def _of_pandas(data: Any, is_frame: bool) -> NDArray[Any] | None:
-    # `dtypes` builds a Series, which takes as long as a small estimate.
-    blocks = getattr(getattr(data, "_mgr", None), "blocks", None) if is_frame else [data]
-    dtypes = {block.dtype for block in blocks} if blocks else set(data.dtypes)
+    dtypes = set(data.dtypes.values) if is_frame else {data.dtype}
     if len(dtypes) > 1:
         return None
     if isinstance(dtype := dtypes.pop(), np.dtype):

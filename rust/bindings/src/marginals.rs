@@ -3,10 +3,13 @@
 use infoxide_core::marginals::{self, Keys, float_key, integer_key, untied_scores};
 use infoxide_core::memory::reserve;
 use numpy::ndarray::{ArrayView1, s};
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
+use numpy::{
+    IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
+    PyUntypedArrayMethods,
+};
 use pyo3::prelude::*;
 
-use crate::call::{run, to_python, values};
+use crate::call::{Matrix, run, to_matrix, to_python, values};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Ranks>()?;
@@ -15,6 +18,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(encode_each, module)?)?;
     module.add_function(wrap_pyfunction!(scramble, module)?)?;
     module.add_function(wrap_pyfunction!(normal_scores, module)?)?;
+    module.add_function(wrap_pyfunction!(balanced, module)?)?;
     module.add_function(wrap_pyfunction!(serial_score, module)?)?;
     module.add_function(wrap_pyfunction!(repeated_rows, module)?)
 }
@@ -147,6 +151,14 @@ fn encode_each<'py>(py: Python<'py>, columns: Vec<Column<'_>>) -> PyResult<Vec<E
 fn scramble<'py>(codes: PyReadonlyArray1<'py, u32>) -> PyResult<Bound<'py, PyArray1<i64>>> {
     let keys = values(&codes)?.iter().map(|&code| marginals::scramble(code.into()) as i64);
     Ok(PyArray1::from_iter(codes.py(), keys))
+}
+
+#[pyfunction]
+fn balanced<'py>(columns: PyReadonlyArray2<'py, f64>) -> PyResult<Matrix<'py>> {
+    let &[count, rows] = columns.shape() else { unreachable!() };
+    crate::gram::require(rows > 0)?;
+    let table = marginals::balanced(values(&columns)?, rows).map_err(to_python)?;
+    to_matrix(columns.py(), table, count + 1)
 }
 
 #[pyfunction]

@@ -40,7 +40,7 @@ def _normalize(rows: Floats) -> Floats:
     step = max(_CACHED // rows.shape[1], 1)
     for start in range(0, len(rows), step):  # a row's bits do not depend on the other rows
         part = rows[start : start + step]
-        part -= part.mean(axis=1, keepdims=True)
+        part -= part.sum(axis=1, keepdims=True) / part.shape[1]
         lengths[start : start + step] = np.sqrt(np.square(part).sum(axis=1))
         part *= 1 / lengths[start : start + step, None]
     return lengths

@@ -24,10 +24,13 @@ def dequantize_point_masses(
     part's share times its differential entropy.
     """
     rank_together(columns)
-    untied = [*map(_on_grid, columns)]
+    untied, rows = list(columns), len(columns[0])
     log_widths: list[Floats | float] = [0.0] * len(columns)
-    for index, column in enumerate(untied):
-        if column.ranks.levels < len(column) and column.ranks.point_mass():
+    for index, column in enumerate(columns):
+        if column.ranks.levels == rows:
+            continue
+        untied[index] = column = _on_grid(column)
+        if column.ranks.point_mass():
             untied[index], log_widths[index] = _dequantized(
                 column, options.generator(f"mass {index}")
             )

@@ -5,30 +5,20 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ... import _native
 from ..._inputs import Column, EstimationError, Variable, exact_floats, numeric_of, rank_together
 from ..problems import describe
 
 ROUND_OFF = 3e-7  # that of float32
 _FIRST_LOOK = 64
-_LARGEST = np.finfo(np.float64).max
 
 
-def _affine(values: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Whether each column is an affine function of those before it."""
-    middle, rows = len(values) // 2, np.ones((len(values), 1 + values.shape[1]))
-    with np.errstate(all="ignore"):
-        # Medians, and rows of equal size, keep an outlier from passing for a line.
-        values = values / 4  # quarters cannot overflow
-        values -= np.sort(values, axis=0)[middle]
-        sizes = np.sort(abs(values), axis=0)
-        typical = np.where(sizes[middle] > 0, sizes[middle], sizes[-1])
-        rows[:, 1:] = values / (typical + (typical == 0))
-    rows.clip(-_LARGEST, _LARGEST, out=rows)
-    rows /= abs(rows).max(axis=1, keepdims=True)
-    residuals = np.linalg.qr(rows, mode="raw")[0].diagonal()
-    affine = residuals**2 <= ROUND_OFF**2 * (rows * rows).sum(axis=0)
-    affine[1] = False  # the first column has none before it
-    return affine[1:]
+def _affine(columns: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Whether each of some (d, n) columns is an affine function of those before it."""
+    residuals = np.linalg.qr(_native.balanced(columns).T, mode="raw")[0].diagonal()
+    affine = abs(residuals[1:]) <= ROUND_OFF
+    affine[0] = False  # the first column has none before it
+    return affine
 
 
 def is_monotone_in(column: Column, others: Variable) -> bool:
@@ -58,8 +48,8 @@ def essential(columns: Variable) -> Variable:
         return columns
     # A few rows clear most data, and all rows confirm a suspicion.
     for step in (max(rows // max(_FIRST_LOOK, 2 * len(columns)), 1), 1):
-        affine = _affine(np.array([exact_floats(c.values[::step], c.time_unit) for c in columns]).T)
-        if not affine.any():
+        affine = _affine(np.array([exact_floats(c.values[::step], c.time_unit) for c in columns]))
+        if not np.count_nonzero(affine):
             return columns
     return tuple(column for column, flat in zip(columns, affine, strict=True) if not flat)
 

@@ -1,7 +1,6 @@
 """Making two pooled samples fit for a comparison of their densities."""
 
 import math
-from dataclasses import replace
 
 import numpy as np
 
@@ -17,7 +16,7 @@ _FEW_LEVELS = 20
 
 def _halves(column: Column, x_rows: int) -> list[Column]:
     parts = {"x": slice(x_rows), "y": slice(x_rows, None)}
-    return [replace(column.take(rows), name=name) for name, rows in parts.items()]
+    return [column.take(rows, name) for name, rows in parts.items()]
 
 
 def _step(whole_numbers: Column) -> int:
@@ -33,7 +32,8 @@ def _rounded_alike(column: Column, x_rows: int) -> bool:
         return True  # whole numbers that only one sample has are new values
     levels = column.ranks.level_of_rows()
     counts = [
-        np.bincount(part, minlength=column.ranks.levels) for part in np.split(levels, [x_rows])
+        np.bincount(part, minlength=column.ranks.levels)
+        for part in (levels[:x_rows], levels[x_rows:])
     ]
     return all(
         own[(own > 1) & (other == 0)].sum() <= 0.25 * own.sum()

@@ -256,8 +256,9 @@ def _whitened_spectrum(
         explained = whitener(matrix[end:, end:]) @ matrix[end:, :end]
         matrix, freedom = matrix[:end, :end] - explained.T @ explained, freedom - len(explained)
     if alpha == 1 and moments.has_no_flat_direction(matrix):
-        own = [np.linalg.cholesky(matrix[block, block]).diagonal() for block in blocks]
-        shares = np.square(np.linalg.cholesky(matrix).diagonal() / np.concatenate(own))
+        joint = np.linalg.cholesky(matrix).diagonal()  # which starts with the first variable's own
+        own = [joint[blocks[0]], *(np.linalg.cholesky(matrix[b, b]).diagonal() for b in blocks[1:])]
+        shares = np.square(joint / np.concatenate(own))
         return sorted(shares.tolist()), tuple(map(len, own)), freedom
     whiteners = [(whitener(matrix[block, block]), block) for block in blocks]
     for _ in ("rows", "columns"):

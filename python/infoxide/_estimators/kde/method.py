@@ -161,7 +161,7 @@ def _sample(variable: Variable, *, scores: bool) -> Sample:
     if numeric and scores:
         rows = normal_scores(numeric).T
     else:
-        rows = np.reshape([column.floats() for column in numeric], (-1, len(variable[0])))
+        rows = np.array([column.floats() for column in numeric]).reshape(-1, len(variable[0]))
     return rows, class_codes(variable)
 
 
@@ -174,7 +174,9 @@ def _tamed(variable: Variable, options: Options) -> tuple[Floats, Floats]:
     with np.errstate(over="ignore"):
         rows = ((rows - low) / unit).clip(-1e4, 1e4)  # an isolated row counts alike at any distance
     bulk = rows.clip(-2, 3)
-    sphere = whitener(products(bulk - bulk.mean(axis=1, keepdims=True)) / rows.shape[1])
+    sphere = whitener(
+        products(bulk - bulk.sum(axis=1, keepdims=True) / bulk.shape[1]) / rows.shape[1]
+    )
     log_scale += np.log(np.linalg.norm(sphere, axis=1)).sum() - np.log(unit).sum()
     return sphere @ rows, sum(axis.log_slopes() for axis in axes) + log_scale
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,21 +28,21 @@ _FACTORS = 2 ** (np.arange(1, -11, -1) / 2)
 def _kernel(sample: Sample, width: float | Floats, dtype: type) -> Kernel:
     """One problem for each width."""
     rows, codes = sample
-    shape = (*np.shape(width), rows.shape[1])
-    points: NDArray[np.floating] = np.broadcast_to(
-        rows.T.astype(dtype, order="C"), (*shape, len(rows))
-    )
-    codes = None if codes is None else np.broadcast_to(codes.astype(np.int64), shape)
-    return Kernel(points, width, codes)
+    points: NDArray[Any] = rows.T.astype(dtype, order="C")
+    classes = None if codes is None else codes.astype(np.int64)
+    if isinstance(width, np.ndarray):
+        points = points[None].repeat(len(width), axis=0)
+        classes = None if classes is None else classes[None].repeat(len(width), axis=0)
+    return Kernel(points, width, classes)
 
 
 def likely_width(sample: Sample, options: Options, *, scores: bool) -> float:
     """A width for rows of unit scale, from the leave-one-out likelihood of some of them."""
     rows, codes = sample
     dims, count = rows.shape
-    tried, generator = min(count, _TRIAL_ROWS), options.generator("bandwidth")
-    chosen = generator.choice(count, tried, replace=False)
-    rows, codes = rows[:, chosen], None if codes is None else codes[chosen]
+    if (tried := min(count, _TRIAL_ROWS)) < count:
+        chosen = options.generator("bandwidth").choice(count, tried, replace=False)
+        rows, codes = rows[:, chosen], None if codes is None else codes[chosen]
     if scores:  # Tied scores would draw the width to 0, so ties are broken at random.
         columns = [Column("", row, Kind.CONTINUOUS) for row in rows]
         axes = _native.score_axes(

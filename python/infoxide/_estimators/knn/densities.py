@@ -71,7 +71,7 @@ def entropy(problem: Entropy, k: int, marginals: str, options: Options) -> Estim
         losses += digamma_of_counts(found.usable + 1) - digamma_of_counts(found.usable.clip(1, k))
         losses -= 0 if found.log_weights is None else found.log_weights
     warnings = repeated_row_warnings([problem.x])[0] if structure.is_plain else ()
-    value = float(losses.mean()) - sum(axis.mean_log_slope for axis in axes)
+    value = float(losses.sum()) / n - sum([axis.mean_log_slope for axis in axes])
     if alpha == 1 and sampling is None and not options.pointwise:
         return Estimate(value, warnings=warnings)
     losses -= sum(axis.log_slopes() for axis in axes)
@@ -91,7 +91,7 @@ def entropy(problem: Entropy, k: int, marginals: str, options: Options) -> Estim
 def from_ratios(log_ratios: NDArray[np.float64], k: int, alpha: float) -> float:
     """Divergence from the neighbours' log(p / q): Wang et al., or Póczos and Schneider."""
     if alpha == 1:
-        return float(log_ratios.mean())
+        return float(log_ratios.sum()) / len(log_ratios)
     log_bias = math.lgamma(k + 1 - alpha) + math.lgamma(k + alpha - 1) - 2 * math.lgamma(k)
     return (log_mean_exp((alpha - 1) * log_ratios) - log_bias) / (alpha - 1)
 
@@ -128,7 +128,8 @@ def divergence(pooled: Variable, x_rows: int, k: int, marginals: str, options: O
             "or infinite",
         )
     # The ratios at neighbouring rows share the noise of y, which adds as much again.
-    error = log_ratios.std() * math.sqrt(1 / x_rows + 1 / y_rows) * max(options.alpha, 1)
+    spread = log_ratios.std() if options.pointwise else math.nan
+    error = spread * math.sqrt(1 / x_rows + 1 / y_rows) * max(options.alpha, 1)
     value = from_ratios(log_ratios, k, options.alpha)
     return Estimate(value, float(error), limits=(0, math.inf), warnings=warnings)
 
@@ -168,11 +169,12 @@ def _shared_rows(pooled: Variable, x_rows: int) -> NDArray[np.bool_] | None:
     if not n / 8 < levels < n - 0.005 * x_rows:
         return None
     rows = joint_codes(pooled)
-    in_x, in_y = (np.bincount(p, minlength=rows.classes) for p in np.split(rows.codes, [x_rows]))
+    codes = rows.codes
+    in_x, in_y = (np.bincount(p, minlength=rows.classes) for p in (codes[:x_rows], codes[x_rows:]))
     # By chance, two rows tie across the samples at most as often as within them.
     rate_x = (in_x @ (in_x - 1) + 2) / x_rows**2
     rate_y = (in_y @ (in_y - 1) + 2) / y_rows**2
     by_chance = math.sqrt(rate_x * rate_y) * x_rows * y_rows
     if in_x @ in_y <= 2 * by_chance + 10:
         return None
-    return in_y[rows.codes[:x_rows]] > 0
+    return in_y[codes[:x_rows]] > 0
