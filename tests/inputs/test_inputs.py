@@ -201,15 +201,17 @@ def test_two_samples_are_matched_by_name_and_by_label(library):
 
 @pytest.mark.parametrize("library", [pd, pl])
 @pytest.mark.parametrize("odd", [0, 9, 149, 299])
-def test_a_wide_mixed_frame_is_read_like_its_columns(library, odd):
+@pytest.mark.parametrize("values", [["a", "b"], [True, False], np.float32([0.1, 0.2])])
+def test_a_wide_mixed_frame_is_read_like_its_columns(library, odd, values):
     rng = np.random.default_rng(odd)
     columns = {f"c{j}": rng.normal(size=30) for j in range(300)}
     columns |= {f"c{j}": rng.integers(9, size=30) for j in range(20, 30)}
-    columns[f"c{odd}"], columns["c200"][3] = rng.choice(["a", "b"], 30), np.nan
+    columns[f"c{odd}"], columns["c200"][3] = rng.choice(values, 30), np.nan
     found, expected = (read_paired({"x": x})[0] for x in (library.DataFrame(columns), columns))
     rank_together([column for column in found if column.missing is None])
     for ours, alone in zip(found, expected, strict=True):
         assert (ours.name, ours.kind) == (alone.name, alone.kind)
+        assert ours.is_categorical or ours.values.dtype == alone.values.dtype
         np.testing.assert_array_equal(ours.missing, alone.missing)
         if ours.missing is None:
             np.testing.assert_array_equal(ours.ranks.order(), alone.ranks.order())
