@@ -53,18 +53,22 @@ def trial_times(lengths: Any) -> tuple[NDArray[np.uint32], NDArray[np.int64]]:
     return trial, np.arange(len(trial)) - (np.cumsum(lengths) - lengths)[trial]
 
 
-def read_groups(groups: Any, name: str, *, coded: bool = True) -> NDArray[Any]:
-    """An id for each row. Unless `coded`, the ids of two arguments can be compared."""
-    columns = typed_columns(read(Labels(groups), name, coded=coded))
+def read_groups(groups: Any, name: str, shared: dict[Any, int] | None = None) -> NDArray[Any]:
+    """A number for each row's id. Arguments whose ids are to be compared take one `shared` dict."""
+    columns = typed_columns(read(Labels(groups), name, coded=shared is None))
     for column in columns:
         if column.missing is not None:
             raise ValueError(
                 f"{column.name} is missing at row {column.missing.argmax()}; give every row a "
                 "group, or drop such rows"
             )
-    if coded:
-        return joint_codes(columns).codes
-    return np.fromiter(zip(*(column.values.tolist() for column in columns), strict=True), object)
+    joint = joint_codes(columns)
+    if shared is None:
+        return joint.codes
+    rows = np.empty(joint.classes, np.intp)
+    rows[joint.codes] = np.arange(len(joint))
+    ids = zip(*(column.values[rows].tolist() for column in columns), strict=True)
+    return np.array([shared.setdefault(each, len(shared)) for each in ids])[joint.codes]
 
 
 def group_codes(ids: NDArray[Any]) -> NDArray[np.uint32]:
@@ -135,12 +139,14 @@ def read_pooled_structure(
     else:
         weights = None
     if groups is not None:
+        shared: dict[Any, int] = {}
+        alone = np.split(-1 - np.arange(sum(rows)), rows[:1])  # each row on its own
         ids = [
-            np.fromiter(((name, row, None) for row in range(n)), object)  # each row on its own
+            own
             if each is None
-            else _for_each_row(read_groups(each, name, coded=False), name, n, trials)
-            for (name, each), n, trials in zip(
-                _pair(groups, "groups", rows), rows, lengths, strict=True
+            else _for_each_row(read_groups(each, name, shared), name, len(own), trials)
+            for (name, each), own, trials in zip(
+                _pair(groups, "groups", rows), alone, lengths, strict=True
             )
         ]
         return read_structure(sum(rows), None, np.concatenate(ids), weights, theiler)
