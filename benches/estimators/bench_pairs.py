@@ -71,6 +71,11 @@ def bench_sparse_genome(race):
     race_scipy(race, "sparse counts", sparse.csr_array(gene_counts(1000, 2000, 0.5)), 150)
 
 
+def bench_sparse_log_normalised(race):
+    table = sparse.csr_array(log_normalised(gene_counts(1000, 2000, 0.5))[:, ::4])
+    race_scipy(race, "sparse log-normalised counts", table, 75)
+
+
 def one_hot_product(codes, bins):
     rows, columns = codes.shape
     flags = (codes[:, :, None] == np.arange(bins)).reshape(rows, -1).astype(np.float32)

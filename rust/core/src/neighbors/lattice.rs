@@ -3,6 +3,8 @@
 //! Rounding moves a score by under 1e-8, and all later arithmetic is exact. The noise that breaks
 //! ties is finer than that, so it is stretched.
 
+use std::ops::Range;
+
 use fearless_simd::{i32x8, prelude::*, u32x16};
 
 use crate::marginals::jitter;
@@ -28,27 +30,33 @@ pub struct Lattice {
     shift: u32,
     /// The mean number of rows that share a row's level.
     pub crowding: f64,
+    /// The positions of the largest level. Empty without ties.
+    pub mode: Range<usize>,
 }
 
 impl Lattice {
     pub fn of_untied(scores: &[f64]) -> Self {
-        Self::new(scores.iter().map(|&score| round(score * UNIT)).collect(), 1.0)
+        Self::new(scores.iter().map(|&score| round(score * UNIT)).collect(), 1.0, 0..0)
     }
 
     /// From scores with noise, and the size and the score of each level.
     pub fn of_tied(mut noisy: &[f64], sizes: &[u32], scores: &[f64]) -> Self {
         let (rows, mut values) = (noisy.len(), Vec::with_capacity(noisy.len() + WINDOW));
+        let mut mode = 0..0;
         for (&size, &score) in sizes.iter().zip(scores) {
+            if size as usize > mode.len() {
+                mode = values.len()..values.len() + size as usize;
+            }
             let run = noisy.split_off(..size as usize).expect("a value for each row");
             let half = (TIE_SPACING * (run.len() + WINDOW) / 2) as f64;
             let stretch = if size > 1 { half / jitter(run.len(), rows) } else { 0.0 };
             values.extend(run.iter().map(|value| round(score * UNIT + (value - score) * stretch)));
         }
         let crowding = sizes.iter().map(|&size| f64::from(size).powi(2)).sum::<f64>() / rows as f64;
-        Self::new(values, crowding)
+        Self::new(values, crowding, mode)
     }
 
-    fn new(mut values: Vec<i32>, crowding: f64) -> Self {
+    fn new(mut values: Vec<i32>, crowding: f64, mode: Range<usize>) -> Self {
         let (rows, least) = (values.len(), values[0]);
         let range = values[rows - 1].abs_diff(least);
         // Untied scores lie at least √(2π) / n apart, so no two share a bucket.
@@ -65,7 +73,7 @@ impl Lattice {
                 if let [only] = run { !only.abs_diff(least) & low } else { SHARED };
         }
         values.extend([i32::MAX; WINDOW]);
-        Self { values, buckets, shift, crowding }
+        Self { values, buckets, shift, crowding, mode }
     }
 
     pub fn values(&self) -> &[i32] {

@@ -2,24 +2,29 @@
 //!
 //! This is the commonest problem, and all that a matrix holds. Each strip is searched and counted
 //! while it is in the cache, and nothing is put back in the order of the rows.
+//!
+//! Sparse columns have most rows in one cell, where both are at their mode. Those rows are not
+//! searched for: their mean term is known, as in `table`.
 
-use fearless_simd::dispatch;
+use fearless_simd::{dispatch, prelude::*};
 
 use super::Estimate;
 use super::terms::{WHOLE_UNIT, term, whole_digammas};
 use crate::memory::reserve;
 use crate::neighbors::lattice::{BATCH, Lattice};
-use crate::neighbors::pack::MOST;
+use crate::neighbors::pack::{Coordinate, MOST};
 use crate::neighbors::strips::{self, MARGIN, Strips, pad, slots};
 use crate::neighbors::{Axis, ByRow, chunks};
 use crate::{Job, Result, simd};
 
-/// Each row scans a share of the rows tied with it. Past this many of those, over the root of the
-/// number of rows, the search by bands is quicker.
+/// A row that is searched for scans a share of the rows tied with it. Past this many of those, over
+/// the root of the number of rows, the search by bands is quicker.
 const MOST_CROWDING: f64 = 32.0;
 /// Over a smaller share of the rows, scores are so evenly spaced that rounding makes distances tie.
 const LEAST_SHARE: f64 = 1.0 / 400.0;
 const ROWS_PER_TASK: usize = 2048;
+const FAR: i32 = <i32 as Coordinate>::FAR;
+const LANES: usize = <i32 as Coordinate>::LANES;
 
 /// The points in their strips. A matrix uses the same buffers for all its pairs.
 #[derive(Default)]
@@ -27,6 +32,8 @@ pub struct Plane {
     xs: Vec<i32>,
     ys: Vec<i32>,
     rows: Vec<u32>,
+    /// `xs`, but `FAR` in the cell of the modes.
+    queries: Vec<i32>,
 }
 
 impl Plane {
@@ -46,42 +53,49 @@ impl Plane {
         // Ties cost less along the strips than across them.
         let [x, y] =
             if first.1.crowding > second.1.crowding { [second, first] } else { [first, second] };
-        if k > MOST || y.1.crowding > MOST_CROWDING * (n as f64).sqrt() {
+        let modes = [x.1.mode.len(), y.1.mode.len()];
+        let searched = ((2 * n - modes[0] - modes[1]) as f64 / n as f64).min(1.0);
+        if k > MOST || searched * y.1.crowding > MOST_CROWDING * (n as f64).sqrt() {
             return Ok(None);
         }
         // A pack of more lanes scans more of the next strips, so there are fewer of those.
         let width = strips::width(2 * n, k);
         self.fill(x, y, width);
-        let Self { xs, ys, rows } = &*self;
-        let strips = Strips { width, sorted: x.1.values(), xs, ys, excluding: None };
+        let in_cell = Some(self.skip_cell([x.1, y.1])).filter(|&rows| rows > k);
+        let Self { xs, ys, rows, queries } = &*self;
+        let queries = if in_cell.is_some() { queries } else { xs };
+        let strips = Strips { width, sorted: x.1.values(), xs, ys, queries, excluding: None };
 
-        let constant = term(k as u32, 1) + term(n as u32, 1);
+        let psi = |count: usize| term(count as u32, 1);
+        let constant = psi(k) + psi(n);
+        let of_cell =
+            in_cell.map_or(0.0, |rows| psi(k) - psi(rows) + (psi(modes[0]) + psi(modes[1])));
         let found = ByRow::new(if pointwise { n } else { 0 });
         let tasks = chunks(n.div_ceil(width), ROWS_PER_TASK.div_ceil(width));
-        let room = width.next_multiple_of(BATCH);
-        let scratch = || (vec![0; room], [0, 1].map(|_| vec![0; room]));
-        let sums = job.map_with(tasks, scratch, |(radii, [along_x, along_y]), task| {
+        let scratch = || Boxes::new(width);
+        let sums = job.map_with(tasks, scratch, |boxes, task| {
             let mut sum = 0;
             for strip in task {
-                strips.search(strip, k, usize::MAX, radii);
-                let (first, len) =
-                    (slots(width, strip).start + MARGIN, width.min(n - strip * width));
-                let radii = &radii[..len.next_multiple_of(BATCH)];
-                dispatch!(simd::level(), simd => {
-                    x.1.count(simd, &xs[first..], radii, along_x);
-                    y.1.count(simd, &ys[first..], radii, along_y);
-                });
-                let (along_x, along_y) = (&along_x[..len], &along_y[..len]);
+                strips.search(strip, k, usize::MAX, &mut boxes.radii);
+                let first = slots(width, strip).start + MARGIN;
+                let points = first..first + width.min(n - strip * width);
+                let packs = first..first + points.len().next_multiple_of(LANES);
+                let centres = [&queries[packs.clone()], &ys[packs]];
+                let [along_x, along_y] = boxes.count([x.1, y.1], centres);
+                sum += i128::from(whole_digammas(along_x) + whole_digammas(along_y));
                 if pointwise {
-                    for ((&row, &a), &b) in rows[first..].iter().zip(along_x).zip(along_y) {
-                        found.set(row, constant - (term(a, 1) + term(b, 1)));
+                    let mut terms =
+                        along_x.iter().zip(along_y).map(|(&a, &b)| term(a, 1) + term(b, 1));
+                    for slot in points {
+                        let own = (queries[slot] < FAR).then(|| terms.next()).flatten();
+                        found.set(rows[slot], constant - own.unwrap_or(of_cell));
                     }
                 }
-                sum += i128::from(whole_digammas(along_x) + whole_digammas(along_y));
             }
             Ok(sum)
         })?;
-        let marginals = sums.iter().sum::<i128>() as f64 / WHOLE_UNIT / n as f64;
+        let total = sums.iter().sum::<i128>() as f64 / WHOLE_UNIT;
+        let marginals = (total + in_cell.unwrap_or(0) as f64 * of_cell) / n as f64;
         let is_resolved = marginals / 2.0 > (LEAST_SHARE * n as f64).ln();
         Ok(is_resolved.then(|| Estimate {
             value: constant - marginals,
@@ -89,6 +103,20 @@ impl Plane {
             pointwise: pointwise.then(|| found.finish()),
             weight: n as f64,
         }))
+    }
+
+    /// Fills `queries`, if both axes have a mode. Returns the number of rows in the modes' cell.
+    fn skip_cell(&mut self, lattices: [&Lattice; 2]) -> usize {
+        let ends = lattices.map(|lattice| &lattice.values()[lattice.mode.clone()]);
+        let [&[left, .., right], &[bottom, .., top]] = ends else { return 0 };
+        self.queries.resize(self.xs.len(), 0);
+        let mut rows = 0;
+        dispatch!(simd::level(), _ => for ((query, &x), &y) in self.queries.iter_mut().zip(&self.xs).zip(&self.ys) {
+            let is_inside = (left <= x) & (x <= right) & (bottom <= y) & (y <= top);
+            *query = if is_inside { FAR } else { x };
+            rows += u32::from(is_inside);
+        });
+        rows as usize
     }
 
     /// Deals the rows to their strips, in the order of y.
@@ -111,6 +139,49 @@ impl Plane {
             (xs[*at], ys[*at], rows[*at]) = (sorted[position], value, row);
             *at += 1;
         }
+    }
+}
+
+/// The boxes of one strip's points.
+struct Boxes {
+    radii: Vec<i32>,
+    centres: [Vec<i32>; 2],
+    counts: [Vec<u32>; 2],
+}
+
+impl Boxes {
+    fn new(width: usize) -> Self {
+        let room = (width + LANES).next_multiple_of(BATCH);
+        let radii = vec![0; room];
+        Self {
+            centres: [radii.clone(), radii.clone()],
+            radii,
+            counts: [vec![0; room], vec![0; room]],
+        }
+    }
+
+    /// The marginal counts of the points that are not `FAR` in x, in their order. The points are a
+    /// whole number of packs.
+    fn count(&mut self, lattices: [&Lattice; 2], points: [&[i32]; 2]) -> [&[u32]; 2] {
+        let Self { radii, centres, counts } = self;
+        let mut len = 0;
+        dispatch!(simd::level(), simd => {
+            for at in (0..points[0].len()).step_by(LANES) {
+                let (x, radius) = (i32::load(simd, &points[0][at..]), i32::load(simd, &radii[at..]));
+                let kept = x.simd_lt(FAR);
+                radius.compress(kept).store_slice(&mut radii[len..len + LANES]);
+                for (centres, points) in centres.iter_mut().zip(points) {
+                    let lanes = i32::load(simd, &points[at..]).compress(kept);
+                    lanes.store_slice(&mut centres[len..len + LANES]);
+                }
+                len += kept.to_bitmask().count_ones() as usize;
+            }
+            for side in 0..2 {
+                let radii = &radii[..len.next_multiple_of(BATCH)];
+                lattices[side].count(simd, &centres[side], radii, &mut counts[side]);
+            }
+        });
+        [&counts[0][..len], &counts[1][..len]]
     }
 }
 
@@ -141,7 +212,20 @@ mod tests {
             let own = values[positions[row] as usize];
             positions.iter().map(|&position| values[position as usize].abs_diff(own)).collect()
         };
+        let modes = [x, y].map(|axis| axis.lattice().unwrap().mode.clone());
+        let at_mode = |axis: &Axis, side: usize, row: usize| {
+            modes[side].contains(&(axis.positions()[row] as usize))
+        };
+        let in_cell = |&row: &usize| at_mode(x, 0, row) && at_mode(y, 1, row);
+        let cell = (0..x.len()).filter(in_cell).count();
         let value = |row| {
+            if cell > k && in_cell(&row) {
+                let [m, n, a, b] = [cell, x.len(), modes[0].len(), modes[1].len()];
+                return [(m, 1.0), (n, 1.0), (a, -1.0), (b, -1.0)]
+                    .map(|(c, sign)| sign * term(c as u32, 1))
+                    .iter()
+                    .sum();
+            }
             let gaps = [gaps(x, row), gaps(y, row)];
             let mut joint: Vec<_> = gaps[0].iter().zip(&gaps[1]).map(|(a, b)| *a.max(b)).collect();
             let radius = (*joint.select_nth_unstable(k).1).max(1);
@@ -172,7 +256,8 @@ mod tests {
             let Some(found) = estimate([&x, &y]) else { return assert!(n > 200) };
             let expected = brute_force([&x, &y], k);
             assert!((found.value - expected.iter().sum::<f64>() / n as f64).abs() < 1e-11);
-            assert_eq!(found.pointwise.unwrap(), expected, "n {n}, k {k}");
+            let errors = found.pointwise.unwrap().into_iter().zip(expected).map(|(a, b)| a - b);
+            assert!(errors.map(f64::abs).all(|error| error < 1e-12), "n {n}, k {k}");
             assert_eq!(estimate([&y, &x]).unwrap().value, found.value);
         });
     }

@@ -112,7 +112,7 @@ impl<'a> Points<'a> {
             rows.iter().map(|&row| exclusion.index(row).into()).collect()
         });
         let excluding = exclusion.map(|exclusion| Excluding { exclusion, rows, indices: &indices });
-        let strips = Strips { width, sorted, xs, ys, excluding };
+        let strips = Strips { width, sorted, xs, ys, queries: xs, excluding };
         let (found, spent) = (ByRow::new(sorted.len()), AtomicUsize::new(0));
         let scratch = || vec![0.0; width];
         job.map_with(chunks(sorted.len(), width).enumerate(), scratch, |radii, (strip, range)| {

@@ -46,6 +46,8 @@ pub struct Strips<'a, T> {
     /// Strip after strip, each between its margins.
     pub xs: &'a [T],
     pub ys: &'a [T],
+    /// `xs`, but `FAR` at points whose radius is not wanted. They get a negative one.
+    pub queries: &'a [T],
     pub excluding: Option<Excluding<'a, T>>,
 }
 
@@ -88,7 +90,7 @@ fn search<S: Simd, T: Coordinate, const K: usize, const EXCLUDES: bool>(
     radii: &mut [T],
 ) -> usize {
     let (Strips { width, sorted, .. }, lanes) = (*strips, T::LANES);
-    let (xs, ys) = (&strips.xs[slots(width, strip)], &strips.ys[slots(width, strip)]);
+    let (xs, ys) = (&strips.queries[slots(width, strip)], &strips.ys[slots(width, strip)]);
     let end = MARGIN + width.min(sorted.len() - strip * width);
     // Where the last pack stood in each strip. Packs come in the order of y, so these only rise.
     let mut heights = vec![MARGIN as u32; sorted.len().div_ceil(width)];
@@ -96,6 +98,10 @@ fn search<S: Simd, T: Coordinate, const K: usize, const EXCLUDES: bool>(
     for (start, radii) in (MARGIN..end).step_by(lanes).zip(radii.chunks_exact_mut(lanes)) {
         let mut pack = Pack::<S, 2, K, T>::new(simd, [&xs[start..], &ys[start..]], k);
         let [x, y] = pack.coordinates;
+        if !x.simd_lt(T::FAR).any_true() {
+            pack.radii().store_slice(radii);
+            continue;
+        }
         let excluded = match strips.excluding {
             Some(Excluding { exclusion, rows, .. }) if EXCLUDES => {
                 let rows = &rows[slots(width, strip)][start..][..lanes];
