@@ -168,6 +168,47 @@ def test_ties_are_left_as_they_are(random):
         assert not has_copies(sum(read_paired(dict(zip("xy", pair, strict=True))), ()))
 
 
+FORMS = {
+    "integers": lambda codes: codes,
+    "whole floats": lambda codes: codes * 1.0,
+    "tenths": lambda codes: codes / 10,
+    "words": lambda codes: codes.astype(str),
+}
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+@pytest.mark.parametrize("values", [20, 30])
+def test_a_table_of_codes_holds_no_copies(random, form, values):
+    x, z, stray = random.integers(values, size=(3, 3_000))
+    y = random.permutation(values)[(x + z) % values]
+    noisy = np.where(random.random(3_000) < 0.3, stray, y)
+    shares = 0.3 / values + 0.7 * (np.arange(values) == 0)
+    found = [ix.mutual_info(form(x), form(v), given=form(z)) for v in (y, x + z, noisy, stray)]
+    assert found[:2] == pytest.approx([math.log(values)] * 2, abs=0.1)
+    assert found[2] == pytest.approx(shares @ np.log(values * shares), rel=0.1)  # a sparse table
+    assert found[3] < 0.04
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+@pytest.mark.parametrize("accuracy", [0.95, 0.6, 0.3])
+@pytest.mark.parametrize("skew", [0, 0.8])
+def test_classes_and_their_predictions_are_no_copies(random, form, accuracy, skew):
+    shares = random.permutation(np.arange(1, 41) ** -float(skew))
+    shares /= shares.sum()
+    joint = shares[:, None] * (accuracy * np.eye(40) + (1 - accuracy) / 40)
+    x, y = np.divmod(random.choice(40**2, 6_000, p=joint.ravel()), 40)
+    truth = (joint * np.log(joint / np.outer(shares, joint.sum(axis=0)))).sum()
+    assert ix.mutual_info(form(x), form(y)) == pytest.approx(truth, abs=0.1)
+    assert ix.mutual_info_scores(form(x)[:, None], form(y))[0] == pytest.approx(truth, abs=0.1)
+
+
+@pytest.mark.parametrize("width", [2, 3])
+def test_copied_rows_of_integers_are_still_found(random, width):
+    table = random.integers(50, size=(300, width))
+    for rows in (random.integers(300, size=1_500), np.arange(300).repeat(3)):
+        assert ix.mutual_info(table[rows, 0], table[rows, 1:]) < 0.1
+
+
 def test_renyi_estimates_honour_groups(random):
     subject = np.arange(400).repeat(5)
     x, y = random.normal(size=(2, 400))[:, subject] + 0.01 * random.normal(size=(2, 2_000))
@@ -268,6 +309,23 @@ def test_the_runs_of_a_trait_are_subjects(random, subjects):
     assert found[0] == ix.mutual_info(traits[0], measured[0], groups=subject)
     assert ix.mutual_info_scores(traits.T, measured[0])[0] == found[0]
     assert ix.mutual_info(traits[0], 2 * traits[0] + measured[0]) > 0.25
+
+
+@pytest.mark.parametrize("step", [1.0, 0.1])
+def test_numbered_batches_are_no_subjects(random, step):
+    batch = random.permutation(20).repeat(30)
+    y = random.normal(size=20)[batch] + 0.5 * random.normal(size=600)
+    assert ix.mutual_info(step * batch, y) == ix.mutual_info(step * batch, y, theiler=0) > 0.4
+
+
+def test_small_sorted_tables_are_no_noisy_walks():
+    wine, (iris, species) = load_wine().data, load_iris(return_X_y=True)
+    pairs = np.triu_indices(13, 1)
+    found, truth = (ix.mutual_info_matrix(wine, theiler=w)[pairs] for w in (None, 0))
+    assert found == pytest.approx(truth, abs=0.08)
+    order = iris[:, 3].argsort(kind="stable")
+    found = ix.mutual_info_scores(iris[order], species[order])
+    assert found == pytest.approx(ix.mutual_info_scores(iris, species), abs=0.03)
 
 
 @pytest.mark.parametrize("count", [3, 5])

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from .._estimators import KNN, Dependence, Detrended, Discrete, Estimate, EstimationError, Method
 from .._estimators.chain import terms_of
 from .._estimators.common.detrending import Residuals, detrend, has_strata
-from .._estimators.common.diagnostics import is_smooth
+from .._estimators.common.diagnostics import is_smooth, values_repeat
 from .._estimators.common.ordering import in_order
 from .._estimators.problems import describe
 from .._inputs import (
@@ -59,6 +59,9 @@ def conditional_dependence(problem: Dependence, options: Options) -> Estimate:
         with suppress(EstimationError):
             rival = _estimate(residuals, "all", options)
             found = rival if beats(rival, found, problem.structure) else found
+    counted = _by_counting_floats(problem, options)
+    if counted and counted.value > found.value + _HARMLESS + 3 * counted.stderr:
+        return counted
     if found.value > _HARMLESS:
         _refuse_tiny_classes(residuals)
     if found.value > _HARMLESS and _is_still_confounded(residuals, options):
@@ -69,6 +72,22 @@ def conditional_dependence(problem: Dependence, options: Options) -> Estimate:
         )
         return replace(found, kind="upper bound", warnings=(*found.warnings, warning))
     return replace(found, kind="lower bound") if found.value > _STRONG else found
+
+
+def _by_counting_floats(problem: Dependence, options: Options) -> Estimate | None:
+    """Floats that repeat as codes do may form a table that no regression or neighbour follows."""
+    floats = [column for column in problem.columns() if column.kind is Kind.CONTINUOUS]
+    if not floats or not all(map(values_repeat, numeric_of(problem.columns()))):
+        return None
+    *variables, given = (
+        tuple(column.read_as(Kind.CATEGORICAL) for column in each)
+        for each in (*problem.variables, problem.given)
+    )
+    if has_strata(given):
+        with suppress(EstimationError):
+            table = replace(problem, variables=tuple(variables), given=given)
+            return Discrete().best_dependence(table, options)
+    return None
 
 
 def _is_diagonal(problem: Dependence) -> bool:

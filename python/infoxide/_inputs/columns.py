@@ -272,6 +272,12 @@ def normal_scores(columns: Sequence[Column]) -> NDArray[np.float64]:
     return _native.normal_scores([column.ranks for column in columns]).T
 
 
+def evenness(column: Column) -> float:
+    """The share of the gaps between a column's distinct values that equal the next gap."""
+    gaps = np.diff(np.unique(column.floats()))
+    return float(np.mean(abs(gaps[1:] - gaps[:-1]) < 0.05 * gaps[1:]))
+
+
 def quantiles(column: Column) -> NDArray[np.float64]:
     """Each row's mid-rank, as a share between 0 and 1."""
     order, n = column.ranks.order(), len(column)

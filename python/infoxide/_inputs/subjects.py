@@ -7,7 +7,7 @@ from itertools import permutations
 import numpy as np
 from numpy.typing import NDArray
 
-from .columns import Column, Variable, quantiles
+from .columns import Column, Variable, evenness, quantiles
 from .containers import Kind
 from .memory import has_order
 from .totals import is_monotone
@@ -19,12 +19,14 @@ _FEWEST_SUBJECTS, _FEWEST_ROWS_EACH = 10, 3
 _MOST_COLUMNS = 8
 #: Von Neumann's ratio is 1 for unrelated values, and below this for values along a curve.
 _ROUGH = 0.4
+_EVEN = 0.7
 
 
 def runs_of_trait(column: Column) -> Groups | None:
     """Each row's run, if a continuous column holds one unrelated value after another.
 
     Sorting by it would have put the values in order, so the rows are listed by something else.
+    Values that fill a grid were chosen, as the numbers of batches are.
     """
     if column.kind is not Kind.CONTINUOUS or not has_order((column,)):
         return None
@@ -34,7 +36,7 @@ def runs_of_trait(column: Column) -> Groups | None:
     if not _FEWEST_SUBJECTS <= count <= len(column) / _FEWEST_ROWS_EACH or is_monotone(column):
         return None
     is_series = _roughness(levels[changes] * 1.0) < 1 - 3 / math.sqrt(count)
-    if is_series or 2 * column.ranks.levels < count:
+    if is_series or 2 * column.ranks.levels < count or evenness(column) > _EVEN:
         return None
     return (changes.cumsum() - 1).astype(np.uint32)
 

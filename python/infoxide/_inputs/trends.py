@@ -16,7 +16,9 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 #: In nats: by how much a trend must beat the autoregression, and a random walk under noise.
-_MARGIN, _WALK_MARGIN = 3.0, 2.0
+_MARGIN, _WALK_MARGIN = 3.0, 1.0
+#: In fewer rows such a walk imitates any sorted table, which is by far the commoner of the two.
+_FEWEST_FOR_WALK = 250
 #: A polynomial of this degree follows ten cycles.
 _MOST_DEGREE = 36
 #: A season brings the autocorrelation back to this share of its value at short lags.
@@ -52,7 +54,8 @@ def trends(series: Floats, *, steps: bool) -> Iterator[Trend]:
     lengths = [fit.cost + sum(map(_autoregression_length, fit.left)) for fit in fits]
     if min(lengths) + _MARGIN < sum(map(_autoregression_length, white)):
         shortest = min(fit.cost + _noisy_walk_length(fit.left) for fit in fits)
-        may_be_walk = shortest + _WALK_MARGIN >= _noisy_walk_length(white)
+        is_long_enough = series.shape[1] >= _FEWEST_FOR_WALK
+        may_be_walk = is_long_enough and shortest + _WALK_MARGIN >= _noisy_walk_length(white)
         yield fits[lengths.index(min(lengths))]._replace(may_be_walk=may_be_walk)
     if (left := _without_seasons(series)) is not None:
         yield Trend("season", left)

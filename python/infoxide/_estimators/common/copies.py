@@ -1,16 +1,20 @@
 """Telling copied rows from rounded ones. The default merges them, and named methods warn."""
 
+import math
 from collections.abc import Sequence
+from itertools import combinations
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ... import _native
-from ..._inputs import Column, Kind, joint_codes, numeric_of, rank_together
+from ..._inputs import Column, Kind, evenness, joint_codes, numeric_of, rank_together
+
+Indices = NDArray[np.intp]
 
 _FEWEST_LEVELS = 50
-_MOST_FACTORS = 8
+_MOST_FACTORS, _MOST_INPUTS = 8, 4
 _NEXT_LEVELS = 8
 _FEW_CLASSES, _PILE = 20, 4
 _MANY_COLUMNS, _FEW_COPIES = 8, 5
@@ -21,15 +25,9 @@ COPIES_REMEDY = (
 )
 
 
-def _evenness(column: Column) -> float:
-    """The share of the gaps between a column's distinct values that equal the next gap."""
-    gaps = np.diff(np.unique(column.floats()))
-    return float(np.mean(abs(gaps[1:] - gaps[:-1]) < 0.05 * gaps[1:]))
-
-
 def is_unevenly_spaced(column: Column) -> bool:
     """Rounding that leaves many ties also leaves evenly spaced values."""
-    return column.ranks.levels >= _FEWEST_LEVELS and _evenness(column) < 0.07
+    return column.ranks.levels >= _FEWEST_LEVELS and evenness(column) < 0.07
 
 
 def _copies_in_one(column: Column) -> int:
@@ -43,9 +41,62 @@ def _finest(columns: Sequence[Column]) -> Column:
 
 
 def _follow_from_a_grid(columns: Sequence[Column]) -> bool:
-    """Whether the rows repeat because one evenly spaced column decides the rest, as dates do."""
+    """Whether the rows repeat because one evenly spaced column mostly decides the rest.
+
+    Dates do, and classes beside their predictions. Copies would leave its counts uneven, and share
+    a value among several originals.
+    """
     finest = _finest(columns)
-    return joint_codes(columns).classes == finest.ranks.levels and _evenness(finest) > 0.5
+    if (even := evenness(finest)) <= 0.5:
+        return False
+    levels, counts = _cells(columns, finest)
+    sizes, commonest = np.bincount(levels, counts), np.zeros(finest.ranks.levels, np.intp)
+    np.maximum.at(commonest, levels, counts)
+    rivals = np.bincount(levels, 2 * counts >= commonest[levels]) - 1
+    if np.mean(rivals == 0) > 1.1 - even / 2:  # the fuller the grid, the more originals meet
+        return True
+    # The variance of the counts over their mean is 1 for draws, and the copies of a row otherwise.
+    sums, copies = sizes[1:] + sizes[:-1], np.average(counts, weights=counts)
+    dispersion, noise = (np.diff(sizes) ** 2).sum() / sums.sum(), np.linalg.norm(sums) / sums.sum()
+    return bool(even > 0.9 and dispersion * math.exp(5 * noise) < (1 + copies) / 2)
+
+
+def _follow_from_a_table(columns: Sequence[Column]) -> bool:
+    """Whether the rows repeat because some columns, which match only by chance, decide the rest.
+
+    Copies match in every set of columns.
+    """
+    finest = _finest(columns)
+    rest = sorted((c for c in columns if c is not finest), key=lambda c: -c.ranks.levels)
+    if len(rest) < 2:
+        return False
+    matches, by_chance, pairs = _matches(rest, finest)
+    copied, copies = (matches - by_chance) / max(pairs - by_chance, 1), 1 + matches / len(finest)
+    for count in range(1, min(len(rest), 3)):
+        for others in combinations(rest[:_MOST_INPUTS], count):
+            matches, by_chance, _ = _matches(others, finest)
+            expected, noise = copied * (pairs - by_chance), copies * math.sqrt(3 * by_chance)
+            if matches - by_chance < expected - max(expected / 2, 3.5 * noise):
+                return True
+    return False
+
+
+def _cells(columns: Sequence[Column], finest: Column) -> tuple[Indices, Indices]:
+    """For each distinct row, its level of the finest column and its count."""
+    _, rows, counts = np.unique(joint_codes(columns).codes, return_index=True, return_counts=True)
+    return finest.ranks.level_of_rows().astype(np.intp)[rows], counts
+
+
+def _matches(others: Sequence[Column], finest: Column) -> tuple[float, float, float]:
+    """Of the pairs of rows at one level: those that match, those that would by chance, and all."""
+    stride = finest.ranks.levels + _NEXT_LEVELS
+    cells = joint_codes(others).codes * np.int64(stride) + finest.ranks.level_of_rows()
+    keys, counts = np.unique(cells, return_counts=True)
+    levels = keys % stride
+    in_level = np.bincount(levels, counts)[levels]
+    alike, nearby = _nearby(keys, counts) - counts, _nearby(levels, counts) - in_level
+    pairs = counts * (in_level - 1)
+    return counts @ (counts - 1), (pairs * alike / nearby).sum(), pairs.sum()
 
 
 def _follow_from_a_factor(columns: Sequence[Column]) -> bool:
@@ -79,8 +130,9 @@ def _copies(tables: Sequence[Sequence[Column]]) -> list[int]:
         columns = tables[index]
         if len(columns) == 1:
             counts[index] = _copies_in_one(columns[0])
-        elif copies and not (_follow_from_a_grid(columns) or _follow_from_a_factor(columns)):
-            counts[index] = copies
+        elif copies:
+            reasons = _follow_from_a_grid, _follow_from_a_table, _follow_from_a_factor
+            counts[index] = 0 if any(explains(columns) for explains in reasons) else copies
     return counts
 
 
