@@ -317,8 +317,28 @@ def test_few_rows_of_many_columns(rows, columns, rng):
         ix.entropy(rng.normal(size=(10, 30)))
 
 
+@pytest.mark.parametrize("rows", [30, 100])
+def test_fewer_rows_than_columns_are_refused(rows, rng):
+    x = rng.normal(size=(400, 100)).cumsum(axis=1)
+    for given in (None, rng.normal(size=rows)):
+        with pytest.raises(ValueError, match=f"{rows} rows are too few"):
+            ix.entropy(x[:rows], given=given)
+    assert ix.entropy(x[:rows], method=ix.Density()) > 100 * NORMAL
+    assert ix.entropy(x[:200]) == approx(100 * NORMAL, abs=2)
+
+
 def normal_renyi(alpha):
     return (math.log(2 * math.pi) + math.log(alpha) / (alpha - 1)) / 2
+
+
+def test_low_orders_reach_beyond_the_sample(rng):
+    for draw, truth, error in [
+        (rng.normal, normal_renyi(0.1), 0.2),
+        (rng.exponential, -math.log(0.1) / 0.9, 0.25),
+        (rng.uniform, 0, 0.02),
+    ]:
+        found = [ix.entropy(x, alpha=0.1) for x in draw(size=(20, 5_000))]
+        assert np.mean(found) == approx(truth, abs=error)
 
 
 @pytest.mark.parametrize("alpha", [3, 10])

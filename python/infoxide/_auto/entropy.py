@@ -65,6 +65,7 @@ def default_entropy(problem: Entropy, options: Options, auto: Method) -> Estimat
     """H(x | given). `auto` estimates the mutual information between the two."""
     if not varying(problem.x):
         return Estimate(0.0, 0.0, method=Discrete(), limits=(0, 0))
+    _refuse_few_rows(problem)
     if problem.given:
         refuse_determined(problem, options)
     if len(problem.x) > 1 and (found := _by_joint_mass(problem, options, auto)):
@@ -86,10 +87,25 @@ def default_entropy(problem: Entropy, options: Options, auto: Method) -> Estimat
         # With so few rows for each column, a fold cannot learn the covariance.
         is_short = problem.rows < 3 * len(x) + 15 and problem.structure.is_plain
         return _at_most_normal(found, problem, options) if is_short else found
+    if len(x) == 1 and options.alpha < 0.5 and not x[0].ranks.point_mass():
+        return _with_tails(_by_neighbours(problem, options), x[0], options.alpha, auto)
     if len(x) == 1 or not 0.5 <= options.alpha <= 2 or _is_steady(problem, options):
         return _by_neighbours(problem, options)
     found = _by_neighbours(problem, replace(options, pointwise=True))
     return select([_by_models(problem, options), found], problem.structure, sign=-1)
+
+
+def _refuse_few_rows(problem: Entropy) -> None:
+    """Fewer rows than columns cannot show a covariance, and the bound is then tens of nats high."""
+    if problem.rows >= len(problem.x) + 3:
+        return
+    width = sum(map(is_continuous, varying(problem.x)))
+    if width > 2 and problem.rows < width + 3:
+        raise EstimationError(
+            f"{problem.rows:,} rows are too few for the entropy of the {width:,} continuous "
+            f"columns of {problem}; add rows, use fewer columns, or use ix.matrix.entropy. "
+            "method=ix.Density() gives an upper bound, which may be far too high"
+        )
 
 
 def _by(method: Method, problem: Entropy, options: Options) -> Estimate:
@@ -147,11 +163,6 @@ def _of_few_rows(problem: Entropy, options: Options) -> Estimate:
     """Too few to hold any out. In several columns, only a normal fit is nearly unbiased."""
     if not (numbers := tuple(filter(is_continuous, problem.x))):
         return _by(Discrete("coverage"), problem, options)
-    if len(numbers) > 2 and problem.rows < len(numbers) + 3:
-        raise EstimationError(
-            f"{problem.rows} rows are too few for the entropy of the {len(numbers):,} continuous "
-            f"columns of {problem}; add rows, use fewer columns, or use ix.matrix.entropy"
-        )
     found = _by(_neighbours(options), problem, options)
     if len(numbers) == len(problem.x):
         return _at_most_normal(found, problem, options) if len(numbers) > 1 else found
@@ -183,6 +194,26 @@ def _by_neighbours(problem: Entropy, options: Options) -> Estimate:
     if is_smooth and options.alpha == 1 and problem.structure.is_plain:
         return _at_most_normal(found, problem, options, corrected=False)
     return found
+
+
+def _with_tails(found: Estimate, column: Column, alpha: float, auto: Method) -> Estimate:
+    """Low orders depend on the tails beyond the sample, which are taken as generalised Pareto.
+
+    Two mean excesses give the shape, from -1 for an edge to 0 for an exponential. The extreme rows'
+    neighbourhoods cover about two scales of the tail already.
+    """
+    values, rows, tails = np.sort(column.floats()), len(column), 0.0
+    count = min(math.isqrt(rows), rows // 12)
+    for side in (values, -values[::-1]):
+        outer, inner = (np.mean(side[each] - side[:each]) for each in (count, 4 * count))
+        if outer > 0:
+            shape = np.clip(math.log(outer / inner, 4), -1, 0)
+            scale = (1 - shape) * outer * count**shape  # at the last row
+            length = max(1 / (alpha * (1 + shape) - shape) - 2, 0) * scale
+            tails += length * (rows * scale) ** -alpha
+    added = math.log1p(tails * math.exp((alpha - 1) * found.value)) / (1 - alpha)
+    error = math.hypot(found.stderr, added / 2)
+    return replace(found, value=found.value + added, stderr=error, method=auto)
 
 
 def _of_narrow_table(
