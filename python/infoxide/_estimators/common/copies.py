@@ -68,8 +68,8 @@ def _follow_from_a_table(columns: Sequence[Column]) -> bool:
     """
     finest = _finest(columns)
     rest = sorted((c for c in columns if c is not finest), key=lambda c: -c.ranks.levels)
-    if len(rest) < 2:
-        return False
+    if len(rest) < 2 or joint_codes([finest, rest[0]]).classes < 1.1 * finest.ranks.levels:
+        return False  # where one column decides the next, they match beyond chance
     matches, by_chance, pairs = _matches(rest, finest)
     copied, copies = (matches - by_chance) / max(pairs - by_chance, 1), 1 + matches / len(finest)
     for count in range(1, min(len(rest), 3)):
@@ -96,7 +96,7 @@ def _matches(others: Sequence[Column], finest: Column) -> tuple[float, float, fl
     in_level = np.bincount(levels, counts)[levels]
     alike, nearby = _nearby(keys, counts) - counts, _nearby(levels, counts) - in_level
     pairs = counts * (in_level - 1)
-    return counts @ (counts - 1), (pairs * alike / nearby).sum(), pairs.sum()
+    return float(counts @ (counts - 1)), (pairs * alike / nearby).sum(), pairs.sum()
 
 
 def _follow_from_a_factor(columns: Sequence[Column]) -> bool:
