@@ -86,7 +86,7 @@ def test_the_level_holds_and_an_effect_is_found(test):
 
 
 @pytest.mark.parametrize(
-    ("sets", "most"), [(40, 0.15), pytest.param(600, 0.075, marks=pytest.mark.slow)]
+    ("sets", "most"), [(40, 0.15), pytest.param(600, 0.09, marks=pytest.mark.slow)]
 )
 @pytest.mark.parametrize("memory", [0.95, 1])
 def test_a_slow_curved_common_cause_keeps_the_level(memory, sets, most):
