@@ -86,6 +86,14 @@ def test_dependence_hidden_behind_a_linear_one_is_found(case):
     assert ix.mutual_info(x, y) > ix.mutual_info(x, Y[:, 0]) + 0.1
 
 
+def test_the_parity_of_a_sum_of_counts_is_found():
+    random = np.random.default_rng(0)
+    x = random.poisson(3, (1000, 4))
+    parity = (x[:, 0] + x[:, 1] + (random.random(1000) < 0.1)) % 2
+    truth = np.log(2) - stats.entropy([0.1, 0.9])
+    assert ix.mutual_info(x, np.c_[parity, NOISE[:1000, 0]]) == pytest.approx(truth, abs=0.1)
+
+
 @pytest.mark.usefixtures("no_training")
 def test_integer_codes_are_told_from_amounts():
     effects = np.random.default_rng(0).permutation(stats.norm.ppf((np.arange(60) + 0.5) / 60))

@@ -3,11 +3,12 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import combinations
 from typing import ClassVar
 
 import numpy as np
 
-from .._inputs import Column, Variable, categorical_of, numeric_of, take
+from .._inputs import Column, Variable, categorical_of, joint_codes, numeric_of, take
 from .common.canonical import canonical_variates
 from .common.contrastive import by_distance, contrastive_bound, matching_chances
 from .common.cross_fitting import Rows
@@ -37,7 +38,12 @@ _FIRST_STEP, _CONVERGED = 0.1, 5e-5
 _SHARPNESS = (1, 1.7, 3)
 #: The model is seldom exact, and more rows would reject it for a few thousandths of a nat.
 _TESTED_ROWS = 3000
-_DRAWS, _MOST_SHARED, _MOST_BENT, _MOST_SLOPES = 3, 6, 3, 10
+#: The samples from the model that the data are compared with.
+_DRAWS = 3
+#: The leading canonical pairs that are tested for curvature, and those that the fit may curve.
+_MOST_SHARED, _MOST_BENT = 6, 3
+#: The columns that are tested for slopes that differ by class, and for joint effects of classes.
+_MOST_SLOPES, _MOST_CROSSED = 10, 10
 
 
 @dataclass(frozen=True)
@@ -74,7 +80,13 @@ class LogBilinear(HeldOut):
 
 
 class LogBilinearFit:
-    """The model for each fold, as codes of x and y that are close for likely pairs."""
+    """The model for each fold, as codes of x and y that are close for likely pairs.
+
+    With B = U V', the codes are U' f(x) and V' g(y). Minus half their squared distance is the
+    bilinear term, but for what a and b absorb. The fit starts from canonical correlation analysis.
+    It then maximises the likelihood of the true pairs among all pairings in small blocks of rows,
+    which needs no normalising constant.
+    """
 
     def __init__(self, views: Views) -> None:
         self._views = views
@@ -92,15 +104,16 @@ class LogBilinearFit:
         rho = np.minimum(rho, 0.995).astype(np.float32)
         self._block = int(_BLOCK / max(np.sqrt(1 - rho**2).prod(), 0.25))
         starts = [[side * np.sqrt(rho / (1 - rho**2)) for side in pair] for pair in variates]
-        kept = _needed(
-            *(side[self._blocks(views.folds[0].fitted[:_FITTED_ROWS])] for side in starts[0])
-        )
+        trial_blocks = self._blocks(views.folds[0].fitted[:_FITTED_ROWS])
+        kept = _needed(*(side[trial_blocks] for side in starts[0]))
         self.parameters = len(kept) * sum(side.shape[1] for side in sides)
         self._codes = [[side[:, kept] for side in start] for start in starts]
-        fitted = max(_FITTED_ROWS, min(_ROWS_PER_PARAMETER * self.parameters, 4 * _FITTED_ROWS))
-        for fold, codes in zip(views.folds, self._codes if kept else (), strict=False):
-            bent = [np.hstack([s, _bends(c)]) for s, c in zip(sides, codes, strict=True)]
-            codes[:] = _fit(bent, codes, self._blocks(fold.fitted[:fitted]))
+        if not kept:
+            return
+        rows = max(_FITTED_ROWS, min(_ROWS_PER_PARAMETER * self.parameters, 4 * _FITTED_ROWS))
+        for index, (fold, start) in enumerate(zip(views.folds, self._codes, strict=True)):
+            inputs = [np.hstack([s, _bends(codes)]) for s, codes in zip(sides, start, strict=True)]
+            self._codes[index] = _fit(inputs, start, self._blocks(fold.fitted[:rows]))
 
     @cached_property
     def estimate(self) -> Estimate:
@@ -124,12 +137,12 @@ class LogBilinearFit:
 
     def _features(self, index: int, most: int) -> Matrix:
         """Numbers that repeat are also read as classes, if those tell more than their order."""
-        variable, own, other = self._views.variables[index], *self._plain[:: 1 - 2 * index]
+        variable, own = self._views.variables[index], self._plain[index]
         if own.shape[1] <= most:
             extended = np.hstack([own, *map(_heavy_values, numeric_of(variable))])
             own = _centred(extended) if extended.shape[1] <= min(most, len(own) / 40) else own
-        codes = telling_as_classes(_repeating(variable), own, other)
-        return np.hstack([own, *(_centred(class_features(column)) for column in codes)])
+        telling = telling_as_classes(_repeating(variable), own, self._plain[1 - index])
+        return np.hstack([own, *(_centred(class_features(column)) for column in telling)])
 
     def _blocks(self, rows: Rows) -> Rows:
         """(blocks, size), less the few rows that are left over."""
@@ -137,32 +150,43 @@ class LogBilinearFit:
         return rows[: len(rows) // count * count].reshape(count, -1)
 
     def _misses_some(self, side: int, blocks: Rows) -> bool:
-        """Whether one variable tells the other's true values from those that the model draws."""
-        views, rows, order = self._views, blocks.ravel(), slice(None, None, 1 - 2 * side)
-        (x, y), (f, g) = self._plain[order], self._codes[0][order]
+        """Whether one variable, x, tells the true values of y from those that the model draws."""
+        views, rows, other = self._views, blocks.ravel(), 1 - side
+        x, y = self._plain[side][rows], self._plain[other]
+        f, g = self._codes[0][side], self._codes[0][other]
         chances = matching_chances(by_distance(f[blocks], g[blocks]))
         drawn = rows[_draws(chances, views.options.generator("partners"))]
         means = (chances @ y[blocks]).reshape(len(rows), -1)
-        left = y[np.vstack([rows, drawn])] - means  # the true residuals, and then the drawn ones
-        known, white = x[rows], _whitened(left)
-        pairs = [(_whitened(known), white)]
+        residuals = y[np.vstack([rows, drawn])] - means  # the true ones, and then the drawn ones
+        white_x, white = _whitened(x), _whitened(residuals)
+        pairs = [(white_x, white)]
         if self.parameters and rows_for_power(max(map(len, views.variables))):
             # Curvature is likeliest in the shared directions, and stands out among those alone.
-            u = _whitened(f[rows, :_MOST_SHARED])
-            v = _whitened(left @ np.linalg.lstsq(y[rows], g[rows, :_MOST_SHARED], rcond=None)[0])
-            pairs += [(u, v), (pairs[0][0], v)]
-            known = np.hstack([known, u])
-        # Classes may differ in the residuals' means, their variances, or their slopes.
-        variable = views.variables[side]
-        coded = take(categorical_of(variable) + _repeating(variable), rows)
-        numbers = known[:, : min(len(numeric_of(variable)), _MOST_SLOPES), None]
-        moments = np.hstack([white[0], white[0] ** 2 - np.mean(white[1:] ** 2, axis=0)])
-        slopes = (numbers * white[0, :, None, :_MOST_SLOPES]).reshape(len(rows), -1)
+            directions = np.linalg.lstsq(y[rows], g[rows, :_MOST_SHARED], rcond=None)[0]
+            shared_x, shared = _whitened(f[rows, :_MOST_SHARED]), _whitened(residuals @ directions)
+            pairs += [(shared_x, shared), (white_x, shared)]
+            x = np.hstack([x, shared_x])
         return bool(
-            any(any(classes_differ(coded, each)) for each in (moments, slopes) if coded)
+            _classes_matter(views.variables[side], rows, x, white)
             or any(shows_nonlinear_dependence(a, b[0], b[1:]) for a, b in pairs)
-            or pair_strengths(known, white[0], white[1:]).max() > 1
+            or pair_strengths(x, white[0], white[1:]).max() > 1
         )
+
+
+def _classes_matter(variable: Variable, rows: Rows, x: Matrix, residuals: Matrix) -> bool:
+    """Whether the true residuals differ by class, in their means, variances or slopes on x.
+
+    Their means are also compared among combinations of classes. A sum's parity shows only there.
+    """
+    if not (classes := take(categorical_of(variable) + _repeating(variable), rows)):
+        return False
+    true, drawn = residuals[0], residuals[1:]
+    moments = np.hstack([true, true**2 - np.mean(drawn**2, axis=0)])
+    numbers = x[:, : min(len(numeric_of(variable)), _MOST_SLOPES), None]
+    slopes = (numbers * true[:, None, :_MOST_SLOPES]).reshape(len(rows), -1)
+    crossed = [*combinations(classes[:_MOST_CROSSED], 2), *[classes] * (len(classes) > 2)]
+    tests = (classes, moments), (classes, slopes), (map(joint_codes, crossed), true)
+    return any(any(classes_differ(columns, values)) for columns, values in tests)
 
 
 def _fit(inputs: list[Matrix], codes: list[Matrix], blocks: Rows) -> list[Matrix]:
@@ -240,7 +264,8 @@ def _needed(f: Matrix, g: Matrix) -> list[int]:
 
     Many are only powers of those, which the model implies, and would be slow to fit.
     """
-    observed, kept = np.einsum("bik,bik->k", f, g), [0][: f.shape[2]]
+    observed = np.einsum("bik,bik->k", f, g)
+    kept = [0] if len(observed) else []
     while len(kept) < len(observed):
         chances = matching_chances(by_distance(f[..., kept], g[..., kept]))
         missed = np.flatnonzero(np.einsum("bik,bik->k", f, chances @ g) < 0.4 * observed)
