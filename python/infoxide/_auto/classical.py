@@ -2,16 +2,20 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 from .._estimators import KNN, Dependence, Discrete, Estimate, Gaussian
+from .._estimators.common.codes import frequencies, vary_smoothly
 from .._estimators.common.diagnostics import is_smooth, is_within_reach, looks_normal, rows_repeat
 from .._estimators.common.moments import scored
 from .._estimators.discrete.coverage import ROWS_PER_CELL, WEAK
 from .._estimators.discrete.method import joint_variables
-from .._inputs import Kind, Options, Variable, joint_codes, singleton_share
+from .._inputs import Column, Kind, Options, Variable, joint_codes, singleton_share
 
 #: With fewer rows than this, no correction for chance is possible.
 TINY = 20
+#: With fewer values, KSG finds a column's dependence in any order of them.
+_MANY_VALUES = 20
 
 
 def strong_from(rows: int) -> float:
@@ -48,6 +52,34 @@ def by_counts(problem: Dependence, options: Options) -> tuple[Estimate | None, b
     if is_dense or problem.width == 2 or all(map(rows_repeat, joint_variables(table))):
         return _unless_sparse(table, counted), True
     return replace(counted, kind="lower bound", warnings=()), False
+
+
+def as_codes(pair: Dependence, near: Estimate, options: Options) -> Estimate | None:
+    """For a pair whose integers name classes: the counts, if they find more than KSG's `near`."""
+    columns = tuple(pair.columns())
+    may_be_counted = pair.structure.is_plain and all(map(is_countable, columns))
+    if not (may_be_counted and any(map(has_arbitrary_order, columns))):
+        return None
+    [table] = Discrete().encodings(pair)
+    counted, _ = by_counts(table, options)
+    return counted if counted and beats_neighbors(counted.value, near.value, pair.rows) else None
+
+
+def is_countable(column: Column) -> bool:
+    if column.kind is Kind.CONTINUOUS:
+        return False
+    return column.read_as(Kind.CATEGORICAL).classes < 0.8 * len(column)
+
+
+def has_arbitrary_order(column: Column) -> bool:
+    if column.kind is not Kind.INTEGER or column.read_as(Kind.CATEGORICAL).classes < _MANY_VALUES:
+        return False
+    return is_countable(column) and not vary_smoothly(frequencies(column))
+
+
+def beats_neighbors(counted: Any, near: Any, rows: int) -> Any:
+    """By more than the noise of KSG and the bias of a sparse table. For numbers or matrices."""
+    return counted > 1.15 * near + 2 / math.sqrt(rows)
 
 
 def _is_factorial(variable: Variable) -> bool:

@@ -1,15 +1,15 @@
 """The default for a block of pairs of columns: `by_counts` where that settles it, or else KSG."""
 
-from itertools import product
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._estimators import KNN, Discrete
-from .._estimators.common.blocks import Floats, filled, leave, pick
+from .._estimators.common.blocks import Floats, by_groups, leave, on_chosen
 from .._estimators.discrete.coverage import ROWS_PER_CELL, WEAK
-from .._inputs import Kind, Options, Variable, encode_together
-from .classical import TINY, strong_from
+from .._inputs import Column, Kind, Options, Variable, encode_together
+from .classical import TINY, beats_neighbors, has_arbitrary_order, is_countable, strong_from
 
 
 def default_matrix(knn: KNN, xs: Variable, ys: Variable | None, options: Options) -> Floats:
@@ -18,18 +18,7 @@ def default_matrix(knn: KNN, xs: Variable, ys: Variable | None, options: Options
     if not countable:
         return _by_neighbors(knn, xs, ys, options)
     encode_together(column.read_as(Kind.CATEGORICAL) for column in countable)
-    down = _groups(xs)
-    across = down if ys is None else _groups(ys)
-    if len(down) == len(across) == 1:
-        return _block(knn, xs, ys, options)
-    values = filled(xs, ys)
-    for (i, first), (j, second) in product(enumerate(down), enumerate(across)):
-        if ys is None and i > j:
-            values[np.ix_(first, second)] = values[np.ix_(second, first)].T
-        else:
-            others = None if ys is None and i == j else pick(ys or xs, second)
-            values[np.ix_(first, second)] = _block(knn, pick(xs, first), others, options)
-    return values
+    return by_groups(partial(_block, knn, options=options), xs, ys, _group)
 
 
 def _classes(columns: Variable) -> tuple[Floats, NDArray[np.bool_]]:
@@ -42,11 +31,13 @@ def _classes(columns: Variable) -> tuple[Floats, NDArray[np.bool_]]:
     return classes, (classes == 2) | [column.is_categorical for column in columns]
 
 
-def _groups(columns: Variable) -> list[list[int]]:
-    classes, is_unordered = _classes(columns)
-    is_small = ROWS_PER_CELL * classes**2 <= len(columns[0])
-    keys = np.select([is_small, is_unordered, np.isfinite(classes)], [0, 1, 2], 3)
-    return [np.flatnonzero(keys == key).tolist() for key in sorted(set(keys.tolist()))]
+def _group(column: Column) -> str:
+    if column.kind is Kind.CONTINUOUS:
+        return "continuous"
+    classes = column.read_as(Kind.CATEGORICAL).classes
+    if ROWS_PER_CELL * classes**2 <= len(column):
+        return "few classes"
+    return "unordered" if classes == 2 or column.is_categorical else "ordered"
 
 
 def _block(knn: KNN, xs: Variable, ys: Variable | None, options: Options) -> Floats:
@@ -67,4 +58,8 @@ def _block(knn: KNN, xs: Variable, ys: Variable | None, options: Options) -> Flo
 
 def _by_neighbors(knn: KNN, xs: Variable, ys: Variable | None, options: Options) -> Floats:
     values = knn.matrix(xs, ys, options)
-    return leave(values, values >= strong_from(len(xs[0])), ys)
+    special = values >= strong_from(rows := len(xs[0]))
+    if any(map(has_arbitrary_order, (*xs, *(ys or ())))):
+        counted = on_chosen(partial(Discrete().matrix, options=options), xs, ys, is_countable, 0.0)
+        special |= beats_neighbors(counted, values, rows)
+    return leave(values, special, ys)

@@ -32,7 +32,7 @@ from .._estimators.common.encoding import coded_columns
 from .._estimators.common.moments import scored, standardized
 from .._estimators.common.screening import rows_for_power
 from .._estimators.common.views import Views
-from .._estimators.copula import CopulaFit, fit_copula
+from .._estimators.copula import fit_copula
 from .._estimators.critic import CriticFit
 from .._estimators.estimate import BoundKind
 from .._estimators.log_bilinear import LogBilinearFit
@@ -40,7 +40,7 @@ from .._estimators.residual import regressions
 from .._estimators.subset import screened
 from .._inputs import Options, has_classes, numeric_of
 from .._utils.blas import one_blas_thread
-from .classical import by_counts, is_strong, strong_from
+from .classical import as_codes, by_counts, is_strong, strong_from
 from .limits import upper_limit
 from .selection import beats
 
@@ -77,6 +77,8 @@ def unconditional_dependence(
         return counted
     if starts_with_neighbors(problem):
         near = near or knn.best_dependence(problem, options)
+        if problem.width == 2 and (coded := as_codes(problem, near, options)):
+            return coded
         if _is_settled(problem, near):
             return _with_kind(near, problem)
     found = _by_models(problem, replace(options, pointwise=True), effort, counted)
@@ -140,15 +142,14 @@ class _Selection:
         views, problem = self.views, self.problem
         # The copula takes integers both as numbers and as classes, which is slow if they are many.
         if any(numeric_of(coded_columns(each)) for each in views.variables):
-            yield self._tied_estimate
+            yield from self._log_bilinear()
             if self._ties_are_modelled:
-                yield from self._rivals_of_tied_fit()
                 return
         fit = fit_copula(views)
         # With more parameters than this, a fit to all the columns is noisier than the sample.
         is_precise = fit.is_whole and math.prod(map(len, views.variables)) <= 3 * views.rows
         copula = replace(fit.estimate, method=Copula())
-        normal = self._normal_fits(fit)
+        normal = iter(()) if fit.is_refuted else self._normal_fits(fit.strongest)
         is_complete = fit.is_complete
         if is_complete and fit.is_whole:
             widest = max(each.shape[1] for each in views.features)
@@ -163,9 +164,8 @@ class _Selection:
         yield copula
         yield from (replace(found, kind="lower bound") for found in normal)
         if any(values_repeat(column) or not is_smooth(column) for column in problem.columns()):
-            yield self._tied_estimate
+            yield from self._log_bilinear()
             if self._ties_are_modelled:
-                yield from self._rivals_of_tied_fit()
                 return
         yield from self._flexible(is_whole=fit.is_whole, is_complete=is_complete)
 
@@ -200,17 +200,18 @@ class _Selection:
     def _tied_fit(self) -> LogBilinearFit:
         return LogBilinearFit(self.views)
 
-    @property
-    def _tied_estimate(self) -> Estimate:
-        return replace(self._tied_fit.estimate, method=LogBilinear())
-
     @cached_property
     def _ties_are_modelled(self) -> bool:
         fit, widest = self._tied_fit, max(map(len, self.views.variables))
         return fit.is_complete and not self._critic_finds_more(fit.estimate, widest)
 
-    def _rivals_of_tied_fit(self) -> Iterator[Estimate]:
+    def _log_bilinear(self) -> Iterator[Estimate]:
+        """Its estimate and, if that leaves nothing to find, the rivals that may be more precise."""
         fit, rows = self._tied_fit, self.views.rows
+        yield replace(fit.estimate, method=LogBilinear())
+        if not self._ties_are_modelled:
+            return
+        yield from (replace(e, kind="lower bound") for e in self._normal_fits(fit.estimate.value))
         is_precise = rows >= max(_ROWS_PER_PARAMETER * fit.parameters, _POWERFUL_ROWS)
         if not is_precise or is_strong(fit.estimate.value, rows):
             yield from self._flexible(is_whole=True, is_complete=True)
@@ -224,15 +225,18 @@ class _Selection:
         known = 0.0 if pointwise is None else views.structure.take(rows).mean(pointwise[rows])
         return self._critic.first_score() > max(known, 0) + 0.5 / math.sqrt(len(rows))
 
-    def _normal_fits(self, fit: CopulaFit) -> Iterator[Estimate]:
-        """The Gaussian formula cannot overestimate if one of the variables is normal."""
+    def _normal_fits(self, strongest: float) -> Iterator[Estimate]:
+        """The Gaussian formula cannot overestimate if one of the variables is normal.
+
+        `strongest` is about the nats in the strongest direction.
+        """
         problem = self.problem
-        if fit.is_refuted or not problem.structure.is_plain or problem.rows < 2 * problem.width:
+        if not problem.structure.is_plain or problem.rows < 2 * problem.width:
             return
         if any(column.is_categorical for column in problem.columns()):
             return
         smooth = [each for each in problem.variables if all(map(is_smooth, each))]
-        if not is_strong(fit.strongest, problem.rows):
+        if not is_strong(strongest, problem.rows):
             if any(len(each) == 1 or looks_normal(scored(each)) for each in smooth):
                 yield Gaussian().best_dependence(problem, self.options)
         # Normal scores blur a near-exact relation.

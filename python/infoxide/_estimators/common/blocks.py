@@ -3,7 +3,8 @@
 A block holds a value for each of `xs` with each of `ys`. Where `ys` is None, it stands for `xs`.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from itertools import product
 from typing import TypeAlias
 
 import numpy as np
@@ -35,6 +36,31 @@ def on_chosen(
     if down and across:
         others = None if ys is None else pick(ys, across)
         values[np.ix_(down, across)] = block(pick(xs, down), others)
+    return values
+
+
+def by_groups(
+    block: Block, xs: Variable, ys: Variable | None, key: Callable[[Column], Hashable]
+) -> Floats:
+    """The `block` of each pair of groups, where a group's columns share their `key`."""
+
+    def groups(columns: Variable) -> list[list[int]]:
+        found: dict[Hashable, list[int]] = {}
+        for index, column in enumerate(columns):
+            found.setdefault(key(column), []).append(index)
+        return [*found.values()]
+
+    down = groups(xs)
+    across = down if ys is None else groups(ys)
+    if len(down) == len(across) == 1:
+        return block(xs, ys)
+    values = filled(xs, ys)
+    for (i, first), (j, second) in product(enumerate(down), enumerate(across)):
+        if ys is None and i > j:
+            values[np.ix_(first, second)] = values[np.ix_(second, first)].T
+        else:
+            others = None if ys is None and i == j else pick(ys or xs, second)
+            values[np.ix_(first, second)] = block(pick(xs, first), others)
     return values
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ... import _native
 from ..._inputs import Column, Kind, evenness, joint_codes, numeric_of, rank_together
+from .codes import may_be_codes, overdispersion
 
 Indices = NDArray[np.intp]
 
@@ -81,6 +82,21 @@ def _follow_from_a_table(columns: Sequence[Column]) -> bool:
     return False
 
 
+def _follow_from_codes(columns: Sequence[Column]) -> bool:
+    """Whether the rows may repeat because the finest column names classes that predict the rest.
+
+    Among many columns, copies show all the same: the coarser columns alone single them out.
+    """
+    finest, cells = _finest(columns), joint_codes(columns)
+    if not any(may_be_codes(c, cells) for c in columns if c.ranks.levels == finest.ranks.levels):
+        return False
+    different = {column.ranks.fingerprint: column for column in columns}.values()
+    if len(different) < _MANY_COLUMNS:
+        return True
+    coarser = joint_codes(sorted(different, key=lambda column: column.ranks.levels)[:-2])
+    return cells.classes - coarser.classes > 0.01 * (len(cells) - cells.classes)
+
+
 def _cells(columns: Sequence[Column], finest: Column) -> tuple[Indices, Indices]:
     """For each distinct row, its level of the finest column and its count."""
     _, rows, counts = np.unique(joint_codes(columns).codes, return_index=True, return_counts=True)
@@ -126,12 +142,12 @@ def _copies(tables: Sequence[Sequence[Column]]) -> list[int]:
         and not _finest(columns).is_categorical
     ]
     ranks = [[column.ranks for column in tables[index]] for index in suspects]
+    reasons = _follow_from_a_grid, _follow_from_codes, _follow_from_a_table, _follow_from_a_factor
     for index, copies in zip(suspects, _native.repeated_rows(ranks) if ranks else (), strict=True):
         columns = tables[index]
         if len(columns) == 1:
             counts[index] = _copies_in_one(columns[0])
         elif copies:
-            reasons = _follow_from_a_grid, _follow_from_a_table, _follow_from_a_factor
             counts[index] = 0 if any(explains(columns) for explains in reasons) else copies
     return counts
 
@@ -170,7 +186,10 @@ def _oversampled_rows(columns: Sequence[Column]) -> NDArray[np.bool_] | None:
             gaps = np.diff(piles)
             is_scattered = np.bincount(gaps).max() < 0.7 * len(gaps)
             is_copied[index] = is_scattered and is_shared[piles].mean() > 0.5
-    return is_copied[classes.codes] if 0 < is_copied.sum() < len(table) else None
+    if not 0 < is_copied.sum() < len(table):
+        return None
+    are_codes = finest.kind is not Kind.CONTINUOUS and overdispersion(table[~is_copied].sum(axis=0))
+    return None if are_codes else is_copied[classes.codes]
 
 
 def _tie_only_together(columns: Sequence[Column]) -> bool:

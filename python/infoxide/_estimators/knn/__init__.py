@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar, Literal
 
 from ..._inputs import (
@@ -13,16 +14,17 @@ from ..._inputs import (
     categorical_of,
     check_choice,
     check_count,
+    encode_together,
     numeric_of,
     varying,
 )
 from ..base import QUANTITIES, Vectorized, with_pointwise
-from ..common.blocks import Floats, filled, on_chosen, over_encodings
+from ..common.blocks import Floats, by_groups, filled, on_chosen, over_encodings
 from ..discrete import Discrete
 from ..estimate import Estimate
 from ..problems import Dependence, Divergence, Entropy
 from . import densities, ksg, matrix, renyi
-from .encodings import also_numeric, common_values_as_classes
+from .encodings import also_numeric, common_values_as_classes, has_many_classes
 
 
 @dataclass(frozen=True)
@@ -87,9 +89,9 @@ class KNN(Vectorized):
         has_integers = any(column.kind is Kind.INTEGER for column in problem.columns())
         if not (has_integers and problem.width == 2 and problem.structure.is_plain):
             return super().encodings(problem)
-        pair = tuple([common_values_as_classes(each, self.k) for each in problem.variables])
-        found = super().encodings(replace(problem, variables=pair))
-        is_twofold = all(map(also_numeric, pair))
+        x, y = common_values_as_classes(sum(problem.variables, ()), self.k)
+        found = super().encodings(replace(problem, variables=((x,), (y,))))
+        is_twofold = also_numeric((x,)) and also_numeric((y,))
         return [each for each in found if not (is_twofold and each.are_categorical)]
 
     def check(self, problem: Dependence, options: Options) -> None:
@@ -103,8 +105,15 @@ class KNN(Vectorized):
         return ksg.dependences(problems, self.k, self.variant, self.marginals, options)
 
     def matrix(self, xs: Variable, ys: Variable | None, options: Options) -> Floats:
-        xs, ys = common_values_as_classes(xs, self.k), ys and common_values_as_classes(ys, self.k)
-        twofold = also_numeric((*xs, *(ys or ())))
+        block = partial(self._block, options=options)
+        if not (integers := [c for c in (*xs, *(ys or ())) if c.kind is Kind.INTEGER]):
+            return block(xs, ys)
+        encode_together(column.read_as(Kind.CATEGORICAL) for column in integers)
+        return by_groups(block, xs, ys, partial(has_many_classes, k=self.k))
+
+    def _block(self, xs: Variable, ys: Variable | None, options: Options) -> Floats:
+        columns = common_values_as_classes((*xs, *(ys or ())), self.k)
+        xs, ys, twofold = columns[: len(xs)], columns[len(xs) :] or None, also_numeric(columns)
 
         def of_categories(xs: Variable, ys: Variable | None) -> Floats:
             return matrix.of_categories(xs, ys, self.k, self.variant, options, twofold)
