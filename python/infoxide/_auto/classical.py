@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from .._estimators import KNN, Dependence, Discrete, Estimate, Gaussian
-from .._estimators.common.codes import frequencies, vary_smoothly
+from .._estimators.common.codes import has_arbitrary_order
 from .._estimators.common.diagnostics import is_smooth, is_within_reach, looks_normal, rows_repeat
 from .._estimators.common.moments import scored
 from .._estimators.discrete.coverage import ROWS_PER_CELL, WEAK
@@ -14,8 +14,6 @@ from .._inputs import Column, Kind, Options, Variable, joint_codes, singleton_sh
 
 #: With fewer rows than this, no correction for chance is possible.
 TINY = 20
-#: With fewer values, KSG finds a column's dependence in any order of them.
-_MANY_VALUES = 20
 
 
 def strong_from(rows: int) -> float:
@@ -69,12 +67,6 @@ def is_countable(column: Column) -> bool:
     if column.kind is Kind.CONTINUOUS:
         return False
     return column.read_as(Kind.CATEGORICAL).classes < 0.8 * len(column)
-
-
-def has_arbitrary_order(column: Column) -> bool:
-    if column.kind is not Kind.INTEGER or column.read_as(Kind.CATEGORICAL).classes < _MANY_VALUES:
-        return False
-    return is_countable(column) and not vary_smoothly(frequencies(column))
 
 
 def beats_neighbors(counted: Any, near: Any, rows: int) -> Any:

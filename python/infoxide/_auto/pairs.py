@@ -7,9 +7,10 @@ from numpy.typing import NDArray
 
 from .._estimators import KNN, Discrete
 from .._estimators.common.blocks import Floats, by_groups, leave, on_chosen
+from .._estimators.common.codes import has_arbitrary_order
 from .._estimators.discrete.coverage import ROWS_PER_CELL, WEAK
 from .._inputs import Column, Kind, Options, Variable, encode_together
-from .classical import TINY, beats_neighbors, has_arbitrary_order, is_countable, strong_from
+from .classical import TINY, beats_neighbors, is_countable, strong_from
 
 
 def default_matrix(knn: KNN, xs: Variable, ys: Variable | None, options: Options) -> Floats:
@@ -59,7 +60,7 @@ def _block(knn: KNN, xs: Variable, ys: Variable | None, options: Options) -> Flo
 def _by_neighbors(knn: KNN, xs: Variable, ys: Variable | None, options: Options) -> Floats:
     values = knn.matrix(xs, ys, options)
     special = values >= strong_from(rows := len(xs[0]))
-    if any(map(has_arbitrary_order, (*xs, *(ys or ())))):
+    if any(has_arbitrary_order(c) and is_countable(c) for c in (*xs, *(ys or ()))):
         counted = on_chosen(partial(Discrete().matrix, options=options), xs, ys, is_countable, 0.0)
         special |= beats_neighbors(counted, values, rows)
     return leave(values, special, ys)

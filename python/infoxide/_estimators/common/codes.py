@@ -18,17 +18,33 @@ _SMOOTH = 0.6
 _BINS = 20
 
 
-def frequencies(column: Column) -> NDArray[np.intp]:
+def _frequencies(column: Column) -> NDArray[np.intp]:
     """The number of rows with each distinct value, in the order of the values."""
     return np.bincount(column.ranks.level_of_rows())
 
 
-def vary_smoothly(counts: NDArray[Any]) -> bool:
+def _vary_smoothly(counts: NDArray[Any]) -> bool:
     """Whether neighbouring values are about equally common, beside all the others."""
     ordered = np.sort(counts)
     ranks = ordered.searchsorted(counts) + ordered.searchsorted(counts, "right") - len(counts)
     ranks = ranks.astype(float)
     return bool(ranks[1:] @ ranks[:-1] > _SMOOTH * ranks @ ranks)
+
+
+def _has_shape_of_amounts(column: Column, counts: NDArray[Any]) -> bool:
+    """Whether its histogram is smooth, and not merely as that of codes sorted by size is."""
+    edges = np.linspace(0, len(counts), min(_BINS, len(counts)) + 1).astype(np.intp)
+    shape = np.add.reduceat(counts, edges[:-1]) / np.diff(edges)
+    is_consecutive = np.ptp(column.floats()) < 1.2 * len(counts)
+    return _vary_smoothly(shape) and not (is_consecutive and 2 * shape[0] > shape.max())
+
+
+def has_arbitrary_order(column: Column) -> bool:
+    """Whether it has many integer values, whose frequencies show no sign of an order."""
+    if column.kind is not Kind.INTEGER or column.ranks.levels < _BINS:
+        return False
+    counts = _frequencies(column)
+    return not (_vary_smoothly(counts) or _has_shape_of_amounts(column, counts))
 
 
 def overdispersion(counts: NDArray[Any]) -> float:
@@ -47,14 +63,11 @@ def may_be_codes(column: Column, cells: Column) -> bool:
     if column.kind is Kind.CONTINUOUS or len(sizes) < 1.5 * count:
         return False
     distinct = np.bincount(column.ranks.level_of_rows(), 1 / sizes[cells.codes])
-    shape = np.array([part.mean() for part in np.array_split(distinct, min(_BINS, count))])
-    is_consecutive = np.ptp(column.floats()) < 1.2 * count
-    may_be_sorted_by_size = is_consecutive and 2 * shape[0] > shape.max()
-    if vary_smoothly(shape) and not may_be_sorted_by_size:
+    if _has_shape_of_amounts(column, distinct):
         return False
     # Copies overdisperse the frequencies by about their number, and merging them undoes that.
     copies = sizes @ (sizes - 1) / len(column)
-    if overdispersion(distinct) or overdispersion(frequencies(column)) < copies / 4 - 0.5:
+    if overdispersion(distinct) or overdispersion(_frequencies(column)) < copies / 4 - 0.5:
         return True
     # Nearly identical labellings pass for that, but their few distinct rows repeat very unequally.
     return bool(4 * len(sizes) < len(column) and copies > 2 * np.median(sizes))
