@@ -50,6 +50,8 @@ def _follow_from_a_grid(columns: Sequence[Column]) -> bool:
     finest = _finest(columns)
     if (even := evenness(finest)) <= 0.5:
         return False
+    if joint_codes(columns).classes == finest.ranks.levels:  # as on the diagonal of a matrix
+        return True
     levels, counts = _cells(columns, finest)
     sizes, commonest = np.bincount(levels, counts), np.zeros(finest.ranks.levels, np.intp)
     np.maximum.at(commonest, levels, counts)
