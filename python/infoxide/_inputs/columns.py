@@ -1,7 +1,7 @@
 """A column of samples, with the forms of it that estimators share."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -44,6 +44,8 @@ class Column:
     kind: Kind
     missing: NDArray[np.bool_] | None = None
     time_unit: np.dtype[Any] | None = None
+    #: For a lag of a series that leaves out few of its rows: that series, whose memory it has.
+    unlagged: "Column | None" = field(default=None, init=False, repr=False)
 
     def __init__(
         self, name: str, values: Any, kind: Kind, missing: Any = None, time_unit: Any = None

@@ -124,6 +124,8 @@ def memory_of(variable: Variable, known: Variable = (), *, in_trials: bool = Fal
     """
     if not (columns := _ordered(variable)):
         return NO_MEMORY
+    if not known and len(columns) == 1 and (unlagged := columns[0].unlagged) is not None:
+        return memory_of((unlagged,), in_trials=in_trials)
     key = tuple(columns[1:]), known, in_trials
     if key not in columns[0].memories:
         columns[0].memories[key] = _judge(columns, known, in_trials)

@@ -49,7 +49,7 @@ class Series:
         every_lag = {0, *(lag for _, lags in wanted for lag in lags)}
         rows = self._rows_at(every_lag)
         variables = [
-            tuple(column.take(rows[lag]) for lag in lags for column in variable)
+            tuple(_at_lag(column, rows[lag]) for lag in lags for column in variable)
             for variable, lags in wanted
         ]
         return Sample(variables, self.structure.take(rows[0]))
@@ -76,6 +76,13 @@ class Series:
         trial, times = trial_times(self.lengths)
         now = np.flatnonzero((times >= first) & (times < self.lengths[trial] + last))
         return {lag: now - lag if self.order is None else self.order[now - lag] for lag in lags}
+
+
+def _at_lag(column: Column, rows: NDArray[np.intp] | slice) -> Column:
+    lagged = column.take(rows)
+    if isinstance(rows, slice) and column.missing is None and len(lagged) > 0.9 * len(column):
+        lagged.unlagged = column
+    return lagged
 
 
 def read_series(
