@@ -1,7 +1,6 @@
 """Feature scores with scikit-learn's arguments and conventions."""
 
 from collections.abc import Iterator
-from functools import partial
 from numbers import Integral
 from typing import Any
 
@@ -13,12 +12,12 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from .._auto import Auto
 from .._estimators import KNN
-from .._estimators.batch import Batch, against, report_all
 from .._estimators.pairs import Pairs
 from .._inputs import (
     Column,
     Kind,
     Seed,
+    Variable,
     check_aligned,
     check_count,
     column_names,
@@ -169,16 +168,14 @@ def _scores(
     [[outcome]] = read_paired({"y": labels(y) if target is Kind.CATEGORICAL else y})
     if target is Kind.CONTINUOUS and outcome.values.dtype.kind not in "biuf":
         raise TypeError("y holds strings; use mutual_info_classif for class labels")
-    features = _features(X, _discrete_mask(discrete, X), names)
+    blocks = _features(X, _discrete_mask(discrete, X), names)
     structure = read_structure(len(y), None, groups, sample_weight, weights_name="sample_weight")
     y = (outcome.read_as(target),)
-    if not sparse.issparse(X):
-        pairs = Pairs(tuple(features), y, (), structure, len(X), joint=True)
-        return np.maximum(pairs.estimate(method, options, None)[:, 0], 0)
-    # Sparse columns take memory only while their round lasts, so their rounds are shorter.
-    batch = Batch(partial(against, y, (), structure), features, X.shape[1], 8 * X.shape[0])
-    estimates = batch.estimate(method, options)
-    return np.maximum(report_all(estimates, options), 0)
+    scores = [
+        Pairs(block, y, (), structure, X.shape[0], joint=True).estimate(method, options, None)
+        for block in blocks
+    ]
+    return np.maximum(np.concatenate(scores)[:, 0], 0)
 
 
 def _seed(random_state: Any) -> Seed:
@@ -218,13 +215,17 @@ def _discrete_mask(discrete: Any, X: Any) -> NDArray[np.bool_]:
     return np.isin(np.arange(count), chosen % count)
 
 
-def _features(X: Any, discrete: NDArray[np.bool_], names: list[Any] | None) -> Iterator[Column]:
+def _features(X: Any, discrete: NDArray[np.bool_], names: list[Any] | None) -> Iterator[Variable]:
+    """The columns in blocks, so that few of a sparse matrix are dense at once."""
     step = max(_DENSE_VALUES // X.shape[0], 1) if sparse.issparse(X) else X.shape[1]
     for start in range(0, X.shape[1], step):
         block = X[:, start : start + step].toarray(order="F") if sparse.issparse(X) else X
         [columns] = read_paired({"X": block})
-        for index, column in enumerate(columns, start):
-            name = f"X[:, {index}]" if names is None else f"X[{names[index]!r}]"
-            yield Column(
-                name, column.values, Kind.CATEGORICAL if discrete[index] else Kind.CONTINUOUS
+        yield tuple(
+            Column(
+                f"X[:, {index}]" if names is None else f"X[{names[index]!r}]",
+                column.values,
+                Kind.CATEGORICAL if discrete[index] else Kind.CONTINUOUS,
             )
+            for index, column in enumerate(columns, start)
+        )
