@@ -206,7 +206,17 @@ def test_classes_and_their_predictions_are_no_copies(random, form, accuracy, ske
 def test_copied_rows_of_integers_are_still_found(random, width):
     table = random.integers(50, size=(300, width))
     for rows in (random.integers(300, size=1_500), np.arange(300).repeat(3)):
-        assert ix.mutual_info(table[rows, 0], table[rows, 1:]) < 0.1
+        x, y = table[rows, 0], table[rows, 1:]
+        assert ix.mutual_info(ix.continuous(x), ix.continuous(y)) < 0.1
+        with warnings.catch_warnings(action="ignore"):
+            assert ix.mutual_info(x, y) < 0.1
+
+
+@pytest.mark.parametrize("call", [ix.mutual_info, ix.mutual_info_scores])
+def test_integers_that_may_be_codes_or_copies_say_so(random, call):
+    x, y = random.integers(50, size=(2, 300)).repeat(3, axis=1)
+    with pytest.warns(ix.EstimateWarning, match="taken for copies.*ix.labels"):
+        call(x[:, None], y)
 
 
 def test_renyi_estimates_honour_groups(random):

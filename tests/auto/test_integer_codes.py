@@ -55,6 +55,7 @@ def test_a_class_that_only_some_codes_have_is_not_taken_for_an_oversampled_one(r
     assert ix.mutual_info(x, y) == pytest.approx(nats, abs=0.04)
 
 
+@pytest.mark.filterwarnings("ignore:.*taken for copies")
 @pytest.mark.parametrize("scale", [15, 100, 10_000])
 @pytest.mark.parametrize("draw", ["normal", "uniform", "lognormal"])
 def test_copies_of_integer_amounts_are_still_merged(random, draw, scale):

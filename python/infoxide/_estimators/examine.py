@@ -35,7 +35,13 @@ from .._inputs import (
     varying,
 )
 from .base import Method
-from .common.copies import COPIES_REMEDY, distinct_rows, has_copies, has_copies_alone
+from .common.copies import (
+    COPIES_REMEDY,
+    distinct_rows,
+    has_copies,
+    has_copies_alone,
+    merged_integer_warnings,
+)
 from .estimate import Estimate
 from .problems import Dependence, Divergence, Entropy
 from .spurious import stands_clear, unless_chance_of_groups
@@ -99,7 +105,7 @@ def examine(problem: Problem) -> Examined[Problem]:
 
 
 def restore(found: Examined[Any], estimate: Estimate, options: Options) -> Estimate:
-    """The estimate to report: with a value for each original row, and no warning of copies."""
+    """The estimate to report: with a value for each original row, and no advice to merge copies."""
     if found.problem.structure.groups is not None and isinstance(found.problem, Dependence):
         estimate = unless_chance_of_groups(found.problem, estimate, options)
     if found.merged is not None and estimate.pointwise is not None:
@@ -108,6 +114,9 @@ def restore(found: Examined[Any], estimate: Estimate, options: Options) -> Estim
     if estimate.warnings:
         kept = tuple(text for text in estimate.warnings if COPIES_REMEDY not in text)
         estimate = replace(estimate, warnings=kept)
+    if found.merged is not None and isinstance(problem := found.problem, Dependence):
+        doubts = merged_integer_warnings(_columns(problem), len(found.merged), problem.rows)
+        estimate = replace(estimate, warnings=estimate.warnings + doubts)
     return estimate
 
 

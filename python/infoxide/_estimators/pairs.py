@@ -32,7 +32,7 @@ from .._utils.warnings import warn
 from .base import Method
 from .batch import Arguments, Batch, pose_and_estimate, round_size
 from .common.blocks import Floats, leave, on_chosen
-from .common.copies import has_copies, repeated_row_warnings
+from .common.copies import has_copies, merged_integer_warnings, repeated_row_warnings
 from .examine import merge_copies, needs_a_look
 
 Columns: TypeAlias = Variable | SparseColumns
@@ -91,6 +91,7 @@ class Pairs:
             if c.missing is not None
         ]
         kept, _, structure = merge_copies(columns, self.structure, gaps)
+        warn(merged_integer_warnings(columns, self.rows, len(kept)))
         sides = take(xs, kept), None if self.ys is None else take(ys, kept)
         return Pairs(*sides, take(self.given, kept), structure, len(kept), joint=self.joint)
 

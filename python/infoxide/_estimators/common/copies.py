@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ... import _native
 from ..._inputs import Column, Kind, evenness, joint_codes, numeric_of, rank_together
-from .codes import may_be_codes, overdispersion
+from .codes import has_arbitrary_order, may_be_codes, overdispersion
 
 Indices = NDArray[np.intp]
 
@@ -220,6 +220,21 @@ def repeated_row_warnings(tables: Sequence[Sequence[Column]]) -> list[tuple[str,
                 f"rounding explains. {COPIES_REMEDY}",
             )
     return warnings
+
+
+def merged_integer_warnings(columns: Sequence[Column], rows: int, kept: int) -> tuple[str, ...]:
+    """A few columns of integers may be related codes, whose rows repeat just as copies do."""
+    numeric = numeric_of(columns)
+    if len(columns) >= _MANY_COLUMNS or any(c.kind is not Kind.INTEGER for c in numeric):
+        return ()
+    if not has_arbitrary_order(_finest(numeric)):
+        return ()
+    names = " and ".join(dict.fromkeys([numeric[0].name, numeric[-1].name]))
+    return (
+        f"{rows - kept:,} of {rows:,} rows repeat the integers in {names}, and were taken for "
+        "copies, as from a bootstrap. If the integers are codes for classes, the estimate is far "
+        "too low: wrap them in ix.labels. If they are amounts, wrap them in ix.continuous",
+    )
 
 
 def distinct_rows(
