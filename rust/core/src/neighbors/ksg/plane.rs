@@ -11,7 +11,7 @@ use fearless_simd::{dispatch, prelude::*};
 use super::Estimate;
 use super::terms::{WHOLE_UNIT, term, whole_digammas};
 use crate::memory::reserve;
-use crate::neighbors::lattice::{BATCH, Lattice};
+use crate::neighbors::lattice::{BATCH, Lattice, MOST_ROWS};
 use crate::neighbors::pack::{Coordinate, MOST};
 use crate::neighbors::strips::{self, MARGIN, Strips, pad, slots};
 use crate::neighbors::{Axis, ByRow, chunks};
@@ -46,7 +46,7 @@ impl Plane {
         pointwise: bool,
     ) -> Result<Option<Estimate>> {
         let n = axes[0].len();
-        let _room = reserve(if n > ROWS_PER_TASK { 64 * n } else { 0 })?;
+        let _room = reserve(if (ROWS_PER_TASK..=MOST_ROWS).contains(&n) { 64 * n } else { 0 })?;
         let [Some(first), Some(second)] = axes.map(|axis| Some((axis, axis.lattice()?))) else {
             return Ok(None);
         };
