@@ -27,6 +27,7 @@ from .._inputs import (
     joint_codes,
     normal_scores,
     numeric_of,
+    row_of_each_class,
 )
 from .selection import beats
 from .unconditional import unconditional_dependence
@@ -101,9 +102,7 @@ def _varying_within_classes(problem: Dependence) -> tuple[Variable, ...]:
     """A column that is constant in each given class, like a subject's trait, tells nothing."""
     variables = problem.variables
     for classes in categorical_of(problem.given):
-        member = np.empty(classes.classes, np.intp)
-        member[classes.codes] = np.arange(problem.rows)
-        peers = member[classes.codes]
+        peers = row_of_each_class(classes)[classes.codes]
         kept = (tuple(c for c in v if (c.values != c.values[peers]).any()) for v in variables)
         variables = tuple(filter(None, kept))
     return variables

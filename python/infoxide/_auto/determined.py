@@ -7,7 +7,16 @@ from .._estimators.common.detrending import detrend
 from .._estimators.common.point_masses import at_point_masses
 from .._estimators.common.redundancy import essential, no_density
 from .._estimators.density import FEWEST_ROWS
-from .._inputs import Kind, Options, Variable, categorical_of, numeric_of, take, varying
+from .._inputs import (
+    Kind,
+    Options,
+    Variable,
+    categorical_of,
+    numeric_of,
+    row_of_each_class,
+    take,
+    varying,
+)
 
 #: So many columns are tried by a regression with curves. All are tried by lines.
 _MOST_REGRESSED = 4
@@ -26,9 +35,8 @@ def refuse_determined(problem: Entropy, options: Options) -> None:
 
 def _is_determined(x: Variable, given: Variable, options: Options) -> bool:
     for classes in categorical_of(given):
-        member = np.empty(classes.classes, np.intp)
-        member[classes.codes] = np.arange(len(classes))
-        if any((c.values == c.values[member[classes.codes]]).all() for c in x):
+        peers = row_of_each_class(classes)[classes.codes]
+        if any((c.values == c.values[peers]).all() for c in x):
             return True
     known = numeric_of(given)
     if known and len(essential(known + x)) < len(essential(known)) + len(essential(x)):

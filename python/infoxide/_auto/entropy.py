@@ -190,8 +190,8 @@ def _neighbours(options: Options) -> KNN:
 
 def _by_neighbours(problem: Entropy, options: Options) -> Estimate:
     found = _by(_neighbours(options), problem, options)
-    is_smooth = all(column.ranks.levels > 16 for column in problem.x)
-    if is_smooth and options.alpha == 1 and problem.structure.is_plain:
+    has_many_values = all(column.ranks.levels > 16 for column in problem.x)
+    if has_many_values and options.alpha == 1 and problem.structure.is_plain:
         return _at_most_normal(found, problem, options, corrected=False)
     return found
 

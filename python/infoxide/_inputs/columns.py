@@ -299,6 +299,13 @@ def joint_codes(columns: Sequence[Column]) -> Column:
     return joint
 
 
+def row_of_each_class(column: Column) -> NDArray[np.intp]:
+    """For each class, its last row."""
+    rows = np.empty(column.classes, np.intp)
+    rows[column.codes] = np.arange(len(column))
+    return rows
+
+
 def singleton_share(columns: Sequence[Column]) -> float:
     """The share of rows that match no other row."""
     joint = joint_codes(columns)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .column_types import typed_columns
-from .columns import joint_codes
+from .columns import joint_codes, row_of_each_class
 from .containers import MAX_ROWS, Labels, read
 from .options import check_count
 from .rows import INDEPENDENT, RowStructure
@@ -65,8 +65,7 @@ def read_groups(groups: Any, name: str, shared: dict[Any, int] | None = None) ->
     joint = joint_codes(columns)
     if shared is None:
         return joint.codes
-    rows = np.empty(joint.classes, np.intp)
-    rows[joint.codes] = np.arange(len(joint))
+    rows = row_of_each_class(joint)
     ids = zip(*(column.values[rows].tolist() for column in columns), strict=True)
     return np.array([shared.setdefault(each, len(shared)) for each in ids])[joint.codes]
 

@@ -90,8 +90,9 @@ def _is_sum(column: Column) -> bool:
 
 
 def _follows(column: Column, total: Column) -> bool:
+    own, other = _values(column), _values(total)
     for lag in _lags(column, total):
-        signs = np.sign(_unevenness(_values(column), lag) * _unevenness(_values(total), lag))
+        signs = np.sign(_unevenness(own, lag) * _unevenness(other, lag))
         clear = np.clip(3.5 * math.sqrt(lag / len(signs)), _LEAST_AGREEMENT, _MOST_AGREEMENT)
         if signs.sum() > clear * np.count_nonzero(signs):
             return True

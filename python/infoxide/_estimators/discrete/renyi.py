@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._inputs import Column, EstimationError, joint_codes
+from ..._inputs import Column, EstimationError, joint_codes, row_of_each_class
 from ..common.special import digamma
 
 Counts = NDArray[np.integer[Any]]
@@ -84,8 +84,7 @@ class _Cells:
     def __init__(self, columns: Sequence[Column]) -> None:
         joint = joint_codes(columns)
         self.sizes = np.bincount(joint.codes)
-        self._rows = np.empty(joint.classes, np.intp)  # one of each cell
-        self._rows[joint.codes] = np.arange(len(joint))
+        self._rows = row_of_each_class(joint)
 
     def log_margin(self, columns: Sequence[Column]) -> Any:
         """For each cell, the log of the size of its class among some of the columns."""
