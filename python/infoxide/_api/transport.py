@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import _native
-from .._backends import Array, Call, read_two_samples
+from .._backends import Array, Call, read_two_samples, small_tensors_as_arrays
 from .._backends.native_gram import values_of
 from .._inputs import check_flag, check_range
 from .._utils.memory import require_bytes
@@ -19,6 +19,7 @@ _BYTES_PER_ROW = 320
 _FIRST_ORDER, _LARGEST_ORDER = 8, 2**41
 
 
+@small_tensors_as_arrays
 def wasserstein(x: Any, y: Any, *, p: float = 1, root: bool = True, batched: bool = False) -> Array:
     r"""The Wasserstein distance between two samples, with Euclidean distance as the ground metric.
 

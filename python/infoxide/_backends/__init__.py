@@ -9,6 +9,7 @@ from .call import Call
 from .kernel import BACKENDS, Array, Backend, Bandwidth, Kernel, KernelChoice, Means, Precomputed
 from .logarithms import log_power_mean, log_power_mean_gradient
 from .ragged import ragged
+from .small_tensors import small_tensors_as_arrays
 
 __all__ = [
     "BACKENDS",
@@ -26,4 +27,5 @@ __all__ = [
     "read_kernels",
     "read_two_data_sets",
     "read_two_samples",
+    "small_tensors_as_arrays",
 ]

@@ -18,6 +18,7 @@ from .._backends import (
     log_power_mean_gradient,
     ragged,
     read_kernels,
+    small_tensors_as_arrays,
 )
 from .._backends.short_batches import short_batch
 from .._inputs import check_choice, check_flag, read_options
@@ -122,6 +123,7 @@ def hsic(
 
 
 @ragged()
+@small_tensors_as_arrays
 def cka(
     x: Any,
     y: Any,

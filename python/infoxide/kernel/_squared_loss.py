@@ -7,7 +7,16 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from .. import _native
-from .._backends import Array, Backend, Bandwidth, Call, Kernel, ragged, read_kernels
+from .._backends import (
+    Array,
+    Backend,
+    Bandwidth,
+    Call,
+    Kernel,
+    ragged,
+    read_kernels,
+    small_tensors_as_arrays,
+)
 from .._backends.bandwidths import standardized
 from .._backends.native_gram import pack, values_of
 from .._backends.short_batches import short_batch
@@ -21,6 +30,7 @@ _RIDGES = [10.0**power for power in range(-6, 1)]
 
 
 @ragged()
+@small_tensors_as_arrays
 def squared_loss_mutual_info(
     x: Any,
     y: Any,

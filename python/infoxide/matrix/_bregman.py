@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .._backends import Array, Call
+from .._backends import Array, Call, small_tensors_as_arrays
 from .._inputs import check_aligned, check_range, is_tensor, read_numbers
 from ._arguments import call_for
 from ._eigenvalues import ROUNDING, positive_part
@@ -126,6 +126,7 @@ def frobenius(call: Call, first: Array, second: Array) -> Array:
     return ((first - second) ** 2).sum((-2, -1))
 
 
+@small_tensors_as_arrays
 def von_neumann_divergence(P: Any, Q: Any, *, ridge: float = 0.0) -> Any:
     r"""The von Neumann divergence, $\operatorname{tr}(P \log P - P \log Q - P + Q)$, in nats.
 
@@ -156,6 +157,7 @@ def von_neumann_divergence(P: Any, Q: Any, *, ridge: float = 0.0) -> Any:
     return call.result(von_neumann(call, first, second))
 
 
+@small_tensors_as_arrays
 def logdet_divergence(P: Any, Q: Any, *, ridge: float = 0.0) -> Any:
     r"""The LogDet divergence, $\operatorname{tr}(Q^{-1} P) - \log\det(Q^{-1} P) - d$.
 
@@ -186,6 +188,7 @@ def logdet_divergence(P: Any, Q: Any, *, ridge: float = 0.0) -> Any:
     return call.result(logdet(call, first, second))
 
 
+@small_tensors_as_arrays
 def frobenius_divergence(P: Any, Q: Any) -> Any:
     r"""The Frobenius divergence, $\sum_{i, j} (P_{ij} - Q_{ij})^2$.
 

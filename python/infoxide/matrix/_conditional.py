@@ -2,7 +2,14 @@
 
 from typing import Any, Literal
 
-from .._backends import Array, Backend, Bandwidth, ragged, read_two_data_sets
+from .._backends import (
+    Array,
+    Backend,
+    Bandwidth,
+    ragged,
+    read_two_data_sets,
+    small_tensors_as_arrays,
+)
 from .._backends.bandwidths import standardized
 from .._backends.short_batches import short_batch
 from .._inputs import check_choice, check_flag, check_range
@@ -13,6 +20,7 @@ _DIVERGENCES = {"von_neumann": von_neumann, "logdet": logdet, "frobenius": frobe
 
 
 @ragged(data_sets=2)
+@small_tensors_as_arrays
 def conditional_divergence(
     x1: Any,
     y1: Any,

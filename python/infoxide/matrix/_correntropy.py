@@ -5,7 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from .._backends import Array, Backend, Bandwidth, Call, Kernel, bandwidths, ragged, read_kernels
+from .._backends import (
+    Array,
+    Backend,
+    Bandwidth,
+    Call,
+    Kernel,
+    bandwidths,
+    ragged,
+    read_kernels,
+    small_tensors_as_arrays,
+)
 from .._backends.memory import require_memory
 from .._inputs import is_tensor, read
 
@@ -109,6 +119,7 @@ def _profiles(call: Call, positions: Array) -> Array:
 
 
 @ragged()
+@small_tensors_as_arrays
 def correntropy_matrix(
     x: Any,
     *,
