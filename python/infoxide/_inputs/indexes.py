@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from .containers import Marked, read
+from .containers import Marked, is_tensor, read
+from .plain_frames import is_polars
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d")
 
@@ -15,7 +16,7 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d")
 def indexes(arguments: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     """Each pandas index among the arguments, with the name of its owner."""
     for name, data in arguments.items():
-        if data is None or type(data) is np.ndarray:
+        if data is None or type(data) is np.ndarray or is_polars(data) or is_tensor(data):
             continue
         if isinstance(data, Marked):
             yield from indexes({name: data.values})
@@ -38,7 +39,7 @@ def check_aligned(arguments: Mapping[str, Any]) -> None:
 
 def _same_values(first: Any, second: Any) -> bool:
     """pandas' own comparison also asks for one dtype and one time zone."""
-    if first.dtype == second.dtype and first.equals(second):
+    if first is second or (first.dtype == second.dtype and first.equals(second)):
         return True
     if (len(first), first.nlevels) != (len(second), second.nlevels):
         return False

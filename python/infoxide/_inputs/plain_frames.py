@@ -12,26 +12,31 @@ SHORT = 2**14  # rows that are cheaper to copy than to visit column by column
 _WIDE = 8  # columns of one dtype that are cheaper to cut out together
 
 
+def is_polars(data: Any) -> bool:
+    """Asking polars for an attribute that it lacks, such as an index, takes microseconds."""
+    polars = sys.modules.get("polars")
+    return polars is not None and type(data) in (polars.Series, polars.DataFrame)
+
+
 def plain_names(data: Any) -> list[Any] | None:
     """The distinct column names of a pandas or polars frame, or none for a series. Else None."""
     if pandas := sys.modules.get("pandas"):
         if type(data) is pandas.Series:
             return []
-        if type(data) is pandas.DataFrame and data.columns.is_unique:
-            return data.columns.tolist() or None
-    if polars := sys.modules.get("polars"):
-        if type(data) is polars.Series:
-            return []
-        if type(data) is polars.DataFrame:
-            return data.columns or None
+        if type(data) is pandas.DataFrame and (columns := data.columns).is_unique:
+            if type(columns.array) is pandas.arrays.ArrowStringArray:  # whose own way is via NumPy
+                return columns.array.__arrow_array__().to_pylist() or None
+            return columns.tolist() or None
+    if is_polars(data):
+        return [] if len(data.shape) == 1 else data.columns or None
     return None
 
 
 def plain_table(data: Any) -> tuple[list[Any], NDArray[Any]] | None:
     """The column names and values of a frame or series that one NumPy dtype holds."""
-    if (names := plain_names(data)) is None:
+    if type(data) is np.ndarray or (names := plain_names(data)) is None:
         return None
-    values = (_of_pandas if hasattr(data, "iloc") else _of_polars)(data, bool(names))
+    values = (_of_polars if is_polars(data) else _of_pandas)(data, bool(names))
     return None if values is None else (names, values)
 
 
@@ -55,8 +60,15 @@ def parts_of(frame: Any) -> Iterator[Any]:
             yield from map(frame.get_column, names[start:stop])
 
 
+def _pandas_dtypes(frame: Any) -> set[Any]:
+    try:  # `dtypes` wraps these in a Series, which takes longer than many an estimate
+        return set(frame._mgr.get_dtypes().tolist())
+    except AttributeError:
+        return set(frame.dtypes)
+
+
 def _of_pandas(data: Any, is_frame: bool) -> NDArray[Any] | None:
-    dtypes = set(data.dtypes.values) if is_frame else {data.dtype}
+    dtypes = _pandas_dtypes(data) if is_frame else {data.dtype}
     if len(dtypes) > 1:
         return None
     if isinstance(dtype := dtypes.pop(), np.dtype):
@@ -76,7 +88,7 @@ def _of_polars(data: Any, is_frame: bool) -> NDArray[Any] | None:
         dtype = data.dtype
         fits = dtype.is_float() or (dtype.is_integer() and not data.null_count())
         return data.to_numpy() if fits else None
-    dtypes = set(data.dtypes)
-    if len(data) > SHORT or len(dtypes) > 1 or not dtypes.pop().is_float():
+    dtypes = data.dtypes
+    if len(data) > SHORT or len({*map(type, dtypes)}) > 1 or not dtypes[0].is_float():
         return None
     return np.array([part.to_numpy() for part in data.get_columns()]).T
