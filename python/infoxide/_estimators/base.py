@@ -16,10 +16,11 @@ from .._inputs import (
     Options,
     Variable,
     both_encodings,
+    integers_of,
     one_encoding,
     varying,
 )
-from .estimate import Estimate
+from .estimate import Estimate, credited
 from .problems import Dependence, Divergence, Entropy
 
 QUANTITIES = frozenset({"entropy", "mutual_info", "total_correlation", "divergence"})
@@ -102,7 +103,7 @@ class Method:
 
     def encodings(self, problem: Dependence) -> list[Dependence]:
         """The problem with its integer-valued columns as numbers, and as categories."""
-        if all(column.kind is not Kind.INTEGER for column in problem.columns()):
+        if not integers_of(problem.columns()):
             return [problem]
         choices = [both_encodings(variable) for variable in problem.variables]
         # Among many variables, trying every mix would take exponential time.
@@ -125,7 +126,7 @@ class Method:
         best, encoded = max(found, key=lambda pair: pair[0].value)
         if options.pointwise and options.alpha == 1 and math.isnan(best.stderr):
             best = self.with_error(best, encoded)
-        return best if best.method else replace(best, method=self)
+        return credited(best, self)
 
     def unclipped(self) -> "Method":
         """The method for the terms of a sum, whose noise must not be cut off on one side."""

@@ -90,3 +90,10 @@ class Estimate:
         low = least if self.kind == "upper bound" else max(self.value - reach, least)
         high = most if self.kind == "lower bound" else min(self.value + reach, most)
         return low, high
+
+
+def credited(new: Estimate, method: Any) -> Estimate:
+    """Names the method in an estimate that it has just made, unless that names another."""
+    if not new.method:
+        object.__setattr__(new, "method", method)  # a copy would add a twentieth to a small call
+    return new

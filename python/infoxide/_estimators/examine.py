@@ -42,7 +42,7 @@ from .common.copies import (
     has_copies_alone,
     merged_integer_warnings,
 )
-from .estimate import Estimate
+from .estimate import Estimate, credited
 from .problems import Dependence, Divergence, Entropy
 from .spurious import stands_clear, unless_chance_of_groups
 
@@ -76,8 +76,7 @@ def estimate_on_rows(
 ) -> Estimate:
     """`solve(problem, options)`, after a look at the rows if the method takes one."""
     if not method.examines_rows:
-        estimate = solve(problem, options)
-        return estimate if estimate.method else replace(estimate, method=method)
+        return credited(solve(problem, options), method)
     found = examine(problem)
     if options.alpha != 1 and not found.problem.structure.is_plain:
         return _on_subsamples(solve, found.problem, options)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from numpy.typing import NDArray
@@ -36,8 +37,7 @@ class Dependence:
         return len(self.variables[0][0])
 
     def columns(self) -> Iterator[Column]:
-        for variable in (*self.variables, self.given):
-            yield from variable
+        return chain(*self.variables, self.given)
 
     @property
     def width(self) -> int:

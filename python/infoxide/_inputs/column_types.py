@@ -8,10 +8,11 @@
 """
 
 from collections.abc import Iterable
+from itertools import repeat
 
 import numpy as np
 
-from .columns import Column, Variable, categorical_of, joint_codes
+from .columns import Column, Variable, categorical_of, integers_of, joint_codes
 from .containers import Block, Kind
 
 #: Values are well repeated where each has this many rows on average.
@@ -34,24 +35,18 @@ def typed_columns(blocks: Iterable[Block], *, most_apart: float = 1) -> Variable
 
 
 def block_columns(block: Block, kind: Kind) -> list[Column]:
-    gaps = block.missing
-    return [
-        Column(
-            block.column_name(index),
-            values,
-            kind,
-            gaps[:, index] if gaps is not None and gaps[:, index].any() else None,
-            block.time_unit,
-        )
-        for index, values in enumerate(block.values.T)
-    ]
+    values, gaps = block.values.T, block.missing
+    missing = repeat(None) if gaps is None else [each if each.any() else None for each in gaps.T]
+    kinds, units = repeat(kind), repeat(block.time_unit)
+    return list(map(Column, block.column_names(), values, kinds, missing, units))
 
 
 def _may_hold_codes(block: Block) -> Iterable[int]:
     """The float columns whose first rows are whole or missing. One row rules out most."""
     if block.kind is not Kind.CONTINUOUS or block.declared or block.values.dtype.kind != "f":
         return ()
-    if block.missing is None and not any(map(float.is_integer, map(float, block.values[0]))):
+    row = block.values[0].tolist()
+    if block.missing is None and not any(map(float.is_integer, map(float, row))):
         return ()
     first = block.values[:_FIRST_ROWS]
     whole = first == np.floor(first)
@@ -98,7 +93,7 @@ def with_flags(variable: Variable) -> Variable:
 
 def both_encodings(variable: Variable) -> list[Variable]:
     """With its integer-valued columns as numbers, and as categories where their values repeat."""
-    integers = [_seen(column) for column in variable if column.kind is Kind.INTEGER]
+    integers = [*map(_seen, integers_of(variable))]
     if not integers:
         return [variable]
     most, rows = max(column.classes for column in integers), len(integers[0])
@@ -115,8 +110,9 @@ def one_encoding(variable: Variable, rows_per_class: int = 8) -> Variable:
     Integer-valued columns become categories, those with fewest values first, while the joint
     classes keep `rows_per_class` on average. The rest become numbers.
     """
+    if not (integers := integers_of(variable)):
+        return variable
     classes = list(categorical_of(variable))
-    integers = [column for column in variable if column.kind is Kind.INTEGER]
     for column in sorted(integers, key=lambda column: _seen(column).classes):
         strata = joint_codes([_seen(each) for each in (*classes, column)])
         if strata.classes * rows_per_class <= len(strata):

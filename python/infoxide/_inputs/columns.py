@@ -13,7 +13,8 @@ from .containers import Kind
 _LONG, _GLIMPSE = 2**22, 2**20
 _FEW_STRINGS = 1000
 _BATCH = 128
-_FLOAT, _CATEGORICAL = np.dtype(np.float64), Kind.CATEGORICAL
+_FLOAT, _SINGLE = np.dtype(np.float64), np.dtype(np.float32)
+_CATEGORICAL, _INTEGER = Kind.CATEGORICAL, Kind.INTEGER
 #: Serial correlation is sought in so many stretches of so many rows.
 _STRETCHES, _STRETCH, _RANKED_ANYWAY = 8, 1024, 2**17
 _SECONDS = {"W": 604_800, "D": 86_400, "h": 3600, "m": 60}
@@ -156,8 +157,8 @@ Variable = tuple[Column, ...]
 
 
 def _sortable(values: NDArray[Any]) -> NDArray[Any]:
-    """float64 or int64 values with the same order and ties."""
-    if values.dtype is _FLOAT:
+    """float64, float32 or int64 values with the same order and ties."""
+    if values.dtype is _FLOAT or values.dtype is _SINGLE:
         return values
     if values.dtype == np.uint64:
         return (values ^ np.uint64(2**63)).view(np.int64)
@@ -224,6 +225,10 @@ def categorical_of(columns: Iterable[Column]) -> Variable:
 
 def numeric_of(columns: Iterable[Column]) -> Variable:
     return tuple([column for column in columns if not column.is_categorical])
+
+
+def integers_of(columns: Iterable[Column]) -> Variable:
+    return tuple([column for column in columns if column.kind is _INTEGER])
 
 
 def take(columns: Iterable[Column], rows: NDArray[Any] | slice) -> Variable:

@@ -87,7 +87,7 @@ def continuous(a: Any) -> Continuous:
     return Continuous(a.values if isinstance(a, Labels | Continuous) else a)
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Block:
     """Columns of one dtype, as an (n, d) view of the caller's data where possible.
 
@@ -102,10 +102,11 @@ class Block:
     keys: Sequence[Any] = ()  # a frame's names for the columns
     declared: bool = False  # whether the caller stated the kind
 
-    def column_name(self, index: int) -> str:
+    def column_names(self) -> list[str]:
         if self.keys:
-            return _part_name(self.name, self.keys[index])
-        return self.name if self.values.shape[1] == 1 else f"{self.name}[:, {index}]"
+            return [_part_name(self.name, key) for key in self.keys]
+        count = self.values.shape[1]
+        return [self.name] if count == 1 else [f"{self.name}[:, {i}]" for i in range(count)]
 
 
 def is_tensor(data: Any) -> bool:
@@ -154,6 +155,8 @@ def read(data: Any, name: str, *, coded: bool = False, marked: bool = False) -> 
     """
     if type(data) is np.ndarray and data.dtype.kind == "f":
         return _read_array(data, name)
+    if plain := plain_table(data):
+        return _read_table(*plain, name, marked)
     if isinstance(data, Trials):
         return read(data.values, name, coded=coded, marked=marked)
     if isinstance(data, Labels):
@@ -164,8 +167,6 @@ def read(data: Any, name: str, *, coded: bool = False, marked: bool = False) -> 
     if isinstance(data, Mapping):
         named = ((data[key], _part_name(name, key)) for key in data)
         blocks = [b for part in named for b in read(*part, coded=coded, marked=marked)]
-    elif plain := plain_table(data):
-        blocks = _read_table(*plain, name, marked)
     elif (frame := as_frame(data)) is None:
         blocks = _read_array(as_array(data, name, marked), name, marked)
     elif len(frame.shape) == 1:
@@ -336,7 +337,8 @@ def _read_array(
         return [Block(name, array, Kind.CATEGORICAL if are_categorical else Kind.CONTINUOUS)]
     block = Block(name, array, Kind.CATEGORICAL, missing)
     if array.dtype.kind in "OT" and not are_categorical:
-        return [each for i in range(array.shape[1]) for each in _read_objects(block, i, marked)]
+        named = enumerate(block.column_names())
+        return [each for i, key in named for each in _read_objects(block, i, key, marked)]
     if not are_categorical:
         block = _read_by_dtype(block)
     return [block if block.missing is None or block.missing.any() else replace(block, missing=None)]
@@ -367,9 +369,8 @@ def _read_by_dtype(block: Block) -> Block:
             infinite &= ~missing
         if infinite.any():
             row, index = np.argwhere(infinite)[0]
-            raise ValueError(
-                f"{block.column_name(index)} is infinite at row {row}; clip it, or drop such rows"
-            )
+            name = block.column_names()[index]
+            raise ValueError(f"{name} is infinite at row {row}; clip it, or drop such rows")
     if absent is not None:
         missing = absent if missing is None else missing | absent
     return Block(block.name, values, kind, missing, time_unit)
@@ -389,9 +390,9 @@ def _all_finite(values: NDArray[Any]) -> bool:
     return all(math.isfinite(part.min()) and math.isfinite(part.max()) for part in parts)
 
 
-def _read_objects(block: Block, index: int, marked: bool) -> list[Block]:
+def _read_objects(block: Block, index: int, name: str, marked: bool) -> list[Block]:
     """A column of Python objects, as the dtype that its values share."""
-    name, values = block.column_name(index), block.values[:, index].astype(object, copy=False)
+    values = block.values[:, index].astype(object, copy=False)
     missing = np.zeros(len(values), bool) if block.missing is None else block.missing[:, index]
     types = set(map(type, values if block.missing is None else values[~missing]))
     if types == {str} and block.missing is None:

@@ -39,6 +39,17 @@ impl Axis {
         total / self.axis.order.len() as f64
     }
 
+    /// The first and the last decile, interpolated linearly.
+    #[getter]
+    fn deciles(&self) -> [f64; 2] {
+        let sorted = self.axis.line.values();
+        [0.1, 0.9].map(|share| {
+            let place = share * (sorted.len() - 1) as f64;
+            let (below, above) = (sorted[place as usize], sorted[place.ceil() as usize]);
+            (above - below) * place.fract() + below
+        })
+    }
+
     fn log_slopes<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
         self.by_row(py, self.pieces.iter().flat_map(|(range, slope)| range.clone().map(|_| *slope)))
     }
@@ -63,7 +74,12 @@ impl Axis {
 
 /// Normal scores, from each column's ranks and the seed that breaks its ties.
 #[pyfunction]
-fn score_axes(py: Python<'_>, columns: Vec<(Bound<'_, Ranks>, u64)>) -> PyResult<Vec<Axis>> {
+#[pyo3(signature = (columns, stretched=false))]
+fn score_axes(
+    py: Python<'_>,
+    columns: Vec<(Bound<'_, Ranks>, u64)>,
+    stretched: bool,
+) -> PyResult<Vec<Axis>> {
     let columns: Vec<_> = columns.iter().map(|(ranks, seed)| (&ranks.get().0, *seed)).collect();
     run(py, "normal scores", |job| {
         job.sized(columns.iter().map(|(ranks, _)| ranks.rows()).sum());
@@ -74,7 +90,13 @@ fn score_axes(py: Python<'_>, columns: Vec<(Bound<'_, Ranks>, u64)>) -> PyResult
             }
         }
         let axis = |&(ranks, seed): &(&infoxide_core::marginals::Ranks, u64)| {
-            let axis = neighbors::Axis::of_scores(job, ranks, &lines[&ranks.rows()], seed)?;
+            let untied = &lines[&ranks.rows()];
+            let axis = if stretched {
+                let _room = reserve(36 * ranks.rows())?;
+                SortedColumn::stretched(job, ranks, untied.values(), seed)?.into()
+            } else {
+                neighbors::Axis::of_scores(job, ranks, untied, seed)?
+            };
             Ok(Axis { axis, pieces: Vec::new() })
         };
         match columns.iter().any(|(ranks, _)| ranks.has_ties()) {

@@ -227,10 +227,20 @@ fn nearest_points<'py>(
     Ok(in_precision!(points, typed(points, k))?.concat().into_pyarray(points.py()))
 }
 
+/// For the points of one problem: an array with a row for each bandwidth.
+#[pyfunction]
+fn narrowing_sums<'py>(points: Points<'py, f64>, widest: f64) -> PyResult<call::Matrix<'py>> {
+    let (py, samples) = (points.0.py(), Samples::new(&points)?);
+    require(samples.problems == 1)?;
+    let sums = call::run(py, "bandwidth", |job| gram::narrowing_sums(job, samples.whole, widest))?;
+    call::to_matrix(py, sums, gram::BANDWIDTHS)
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(gram_matrix, module)?)?;
     module.add_function(wrap_pyfunction!(gram_gradient, module)?)?;
     module.add_function(wrap_pyfunction!(mean_shifts, module)?)?;
     module.add_function(wrap_pyfunction!(median_pairs, module)?)?;
+    module.add_function(wrap_pyfunction!(narrowing_sums, module)?)?;
     module.add_function(wrap_pyfunction!(nearest_points, module)?)
 }

@@ -5,11 +5,11 @@ use infoxide_core::memory::reserve;
 use numpy::ndarray::{ArrayView1, s};
 use numpy::{
     IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
-    PyUntypedArrayMethods,
+    PyReadwriteArray2, PyUntypedArrayMethods,
 };
 use pyo3::prelude::*;
 
-use crate::call::{Matrix, run, to_matrix, to_python, values};
+use crate::call::{run, to_python, values};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Ranks>()?;
@@ -18,7 +18,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(encode_each, module)?)?;
     module.add_function(wrap_pyfunction!(scramble, module)?)?;
     module.add_function(wrap_pyfunction!(normal_scores, module)?)?;
-    module.add_function(wrap_pyfunction!(balanced, module)?)?;
+    module.add_function(wrap_pyfunction!(affine_residuals, module)?)?;
+    module.add_function(wrap_pyfunction!(standardize, module)?)?;
     module.add_function(wrap_pyfunction!(serial_score, module)?)?;
     module.add_function(wrap_pyfunction!(repeated_rows, module)?)
 }
@@ -26,6 +27,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 /// A column of any stride.
 enum Column<'py> {
     Floats(PyReadonlyArray1<'py, f64>),
+    Singles(PyReadonlyArray1<'py, f32>),
     Integers(PyReadonlyArray1<'py, i64>),
 }
 
@@ -34,15 +36,19 @@ impl<'py> FromPyObject<'_, 'py> for Column<'py> {
     type Error = PyErr;
 
     fn extract(array: Borrowed<'_, 'py, PyAny>) -> PyResult<Self> {
-        Ok(match array.cast::<PyArray1<f64>>() {
-            Ok(floats) => Self::Floats(floats.try_readonly()?),
-            Err(_) => Self::Integers(array.extract()?),
+        Ok(if let Ok(floats) = array.cast::<PyArray1<f64>>() {
+            Self::Floats(floats.try_readonly()?)
+        } else if let Ok(singles) = array.cast::<PyArray1<f32>>() {
+            Self::Singles(singles.try_readonly()?)
+        } else {
+            Self::Integers(array.extract()?)
         })
     }
 }
 
 enum View<'a> {
     Floats(ArrayView1<'a, f64>),
+    Singles(ArrayView1<'a, f32>),
     Integers(ArrayView1<'a, i64>),
 }
 
@@ -50,6 +56,7 @@ impl Column<'_> {
     fn view(&self) -> View<'_> {
         match self {
             Self::Floats(array) => View::Floats(array.as_array()),
+            Self::Singles(array) => View::Singles(array.as_array()),
             Self::Integers(array) => View::Integers(array.as_array()),
         }
     }
@@ -64,6 +71,7 @@ impl Keys for View<'_> {
     fn rows(&self) -> usize {
         match self {
             Self::Floats(view) => view.len(),
+            Self::Singles(view) => view.len(),
             Self::Integers(view) => view.len(),
         }
     }
@@ -71,6 +79,7 @@ impl Keys for View<'_> {
     fn fill(&self, start: usize, keys: &mut [u64]) {
         match self {
             Self::Floats(view) => fill(view, start, keys, float_key),
+            Self::Singles(view) => fill(view, start, keys, |value| float_key(value.into())),
             Self::Integers(view) => fill(view, start, keys, integer_key),
         }
     }
@@ -124,6 +133,7 @@ fn rank(py: Python<'_>, columns: Vec<Column<'_>>) -> PyResult<Vec<Ranks>> {
             let ranks = marginals::Ranks::new(job, view)?;
             Ok(Ranks(match view {
                 View::Floats(values) => ranks.tie_round_off(|row| values[row]),
+                View::Singles(values) => ranks.tie_round_off(|row| values[row].into()),
                 View::Integers(_) => ranks,
             }))
         })
@@ -154,11 +164,18 @@ fn scramble<'py>(codes: PyReadonlyArray1<'py, u32>) -> PyResult<Bound<'py, PyArr
 }
 
 #[pyfunction]
-fn balanced<'py>(columns: PyReadonlyArray2<'py, f64>) -> PyResult<Matrix<'py>> {
-    let &[count, rows] = columns.shape() else { unreachable!() };
+fn affine_residuals(py: Python<'_>, columns: PyReadonlyArray2<f64>) -> PyResult<Vec<f64>> {
+    let (rows, columns) = (columns.shape()[1], values(&columns)?);
     crate::gram::require(rows > 0)?;
-    let table = marginals::balanced(values(&columns)?, rows).map_err(to_python)?;
-    to_matrix(columns.py(), table, count + 1)
+    run(py, "checking columns", |job| marginals::affine_residuals(job, columns, rows))
+}
+
+#[pyfunction]
+fn standardize(py: Python<'_>, mut columns: PyReadwriteArray2<f64>) -> PyResult<Vec<f64>> {
+    let rows = columns.shape()[1];
+    crate::gram::require(rows > 0 && columns.is_c_contiguous())?;
+    let columns = columns.as_slice_mut()?;
+    run(py, "standardising", |job| marginals::standardize(job, columns, rows))
 }
 
 #[pyfunction]

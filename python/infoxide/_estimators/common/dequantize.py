@@ -1,7 +1,10 @@
 """Columns as tie-free, sorted axes, on which a density can be estimated."""
 
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import partial
+from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,13 +18,11 @@ _LARGEST = 1e280  # leaves room for differences, and for the gaps between classe
 def tie_seeds(columns: Sequence[Column], options: Options) -> list[int]:
     """A seed for each ranked column's noise. The core mixes in the ranks themselves, so the seeds
     need differ only between columns that are copies, and the columns' order does not matter."""
-    seen: dict[int, int] = {}
-    seeds = []
-    for column in columns:
-        copies = seen.get(order := column.ranks.fingerprint, 0)
-        seeds.append((options.seed + copies) % 2**64)
-        seen[order] = copies + 1
-    return seeds
+    orders = [column.ranks.fingerprint for column in columns]
+    if len(set(orders)) == len(orders):
+        return [options.seed] * len(orders)
+    seeds: dict[int, Iterator[int]] = defaultdict(partial(count, options.seed))
+    return [next(seeds[order]) % 2**64 for order in orders]
 
 
 def scaled(column: Column, marginals: str) -> tuple[NDArray[np.float64], float]:
@@ -49,7 +50,7 @@ def dequantized_axes(
     density is that of the axes, plus the log scale, plus each axis's `log_slopes()`.
     """
     rank_together(columns)
-    values, log_scales = zip(*(scaled(column, marginals) for column in columns), strict=True)
+    values, log_scales = zip(*[scaled(column, marginals) for column in columns], strict=True)
     ranks = [column.ranks for column in columns]
     prepared = list(zip(ranks, values, tie_seeds(columns, options), strict=True))
     return in_batches(_native.value_axes, prepared, "unround", marginals == "auto"), sum(log_scales)

@@ -8,13 +8,13 @@ from itertools import accumulate, combinations_with_replacement, pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from ... import _native
 from ..._inputs import Column, normal_scores
 
 Floats = NDArray[np.float64]
 
 #: A direction with less than this share of a column's variance is round-off.
 FLAT = 1e-12
-_CACHED = 1 << 15  # values that stay in the cache
 _CHUNK = 1 << 21  # values multiplied at a time
 
 
@@ -25,25 +25,14 @@ def standardized(columns: Sequence[Column]) -> tuple[Floats, Floats]:
     exponents = np.frexp(np.maximum(rows.max(axis=1), -rows.min(axis=1)))[1]
     np.ldexp(rows, -exponents[:, None], out=rows)
     rows -= rows[:, :1].copy()
-    return rows, np.log(_normalize(rows)) + exponents * math.log(2)
+    return rows, np.log(_native.standardize(rows)) + exponents * math.log(2)
 
 
 def scored(columns: Sequence[Column]) -> Floats:
     """The columns' normal scores, as centred rows of length 1."""
     rows = normal_scores(columns).T
-    _normalize(rows)
+    _native.standardize(rows)
     return rows
-
-
-def _normalize(rows: Floats) -> Floats:
-    lengths = np.empty(len(rows))
-    step = max(_CACHED // rows.shape[1], 1)
-    for start in range(0, len(rows), step):  # a row's bits do not depend on the other rows
-        part = rows[start : start + step]
-        part -= part.sum(axis=1, keepdims=True) / part.shape[1]
-        lengths[start : start + step] = np.sqrt(np.square(part).sum(axis=1))
-        part *= 1 / lengths[start : start + step, None]
-    return lengths
 
 
 def dot(a: Floats, b: Floats) -> float:
@@ -107,13 +96,17 @@ def whitener(covariance: Floats, flat: float = FLAT) -> Floats:
     return (directions[:, kept] / np.sqrt(variances[kept])).T
 
 
-def has_no_flat_direction(covariance: Floats) -> bool:
-    """Whether `whitener` would keep them all, at a tenth of its cost."""
+def pivots(correlations: Floats) -> Floats | None:
+    """The diagonal of Cholesky's factor, or None if `whitener` would drop a direction."""
+    flat = FLAT * len(correlations)
     try:
-        np.linalg.cholesky(covariance - FLAT * len(covariance) * np.eye(len(covariance)))
+        found = np.linalg.cholesky(correlations).diagonal().astype(float)
+        # With variances up to 1, all eigenvalues but the least have a product under e.
+        if math.prod(found.tolist()) ** 2 <= math.e * flat:
+            np.linalg.cholesky(correlations - flat * np.eye(len(correlations)))
     except np.linalg.LinAlgError:
-        return False
-    return True
+        return None
+    return found
 
 
 def symmetric_whitener(covariance: Floats) -> Floats:

@@ -1,6 +1,8 @@
 """Columns that others determine, and which so add no dimension to a density."""
 
 from collections.abc import Sequence
+from itertools import compress
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +13,6 @@ from ..problems import describe
 
 ROUND_OFF = 3e-7  # that of float32
 _FIRST_LOOK = 64
-
-
-def _affine(columns: NDArray[np.float64]) -> NDArray[np.bool_]:
-    """Whether each of some (d, n) columns is an affine function of those before it."""
-    residuals = np.linalg.qr(_native.balanced(columns).T, mode="raw")[0].diagonal()
-    affine = abs(residuals[1:]) <= ROUND_OFF
-    affine[0] = False  # the first column has none before it
-    return affine
 
 
 def is_monotone_in(column: Column, others: Variable) -> bool:
@@ -48,10 +42,16 @@ def essential(columns: Variable) -> Variable:
         return columns
     # A few rows clear most data, and all rows confirm a suspicion.
     for step in (max(rows // max(_FIRST_LOOK, 2 * len(columns)), 1), 1):
-        affine = _affine(np.array([exact_floats(c.values[::step], c.time_unit) for c in columns]))
-        if not np.count_nonzero(affine):
+        table = np.array([_exact(c.values[::step], c.time_unit) for c in columns], float)
+        _, *residuals = _native.affine_residuals(table)
+        if min(residuals) > ROUND_OFF:
             return columns
-    return tuple(column for column, flat in zip(columns, affine, strict=True) if not flat)
+    return (columns[0], *compress(columns[1:], [left > ROUND_OFF for left in residuals]))
+
+
+def _exact(values: NDArray[Any], time_unit: Any) -> NDArray[Any]:
+    """Narrow floats are quicker to convert all together."""
+    return values if values.dtype.kind == "f" else exact_floats(values, time_unit)
 
 
 def share_an_order(variables: Sequence[Variable], given: Variable, fewest_levels: int) -> bool:

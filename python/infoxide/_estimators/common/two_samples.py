@@ -31,13 +31,11 @@ def _rounded_alike(column: Column, x_rows: int) -> bool:
     if column.kind is not Kind.CONTINUOUS and len({*map(_step, _halves(column, x_rows))}) == 1:
         return True  # whole numbers that only one sample has are new values
     levels = column.ranks.level_of_rows()
-    counts = [
-        np.bincount(part, minlength=column.ranks.levels)
-        for part in (levels[:x_rows], levels[x_rows:])
-    ]
+    parts = levels[:x_rows], levels[x_rows:]
+    counts = [np.bincount(part, minlength=column.ranks.levels) for part in parts]
     return all(
-        own[(own > 1) & (other == 0)].sum() <= 0.25 * own.sum()
-        for own, other in (counts, counts[::-1])
+        own @ ((own > 1) & (other == 0)) <= 0.25 * len(part)
+        for own, other, part in zip(counts, counts[::-1], parts, strict=True)
     )
 
 
@@ -85,7 +83,8 @@ def are_identical(problem: Divergence) -> bool:
     compared = [column.values for column in problem.pooled]
     if compared and problem.structure.weights is not None:
         compared.append(problem.structure.weights)
-    return all(np.array_equal(each[: problem.x_rows], each[problem.x_rows :]) for each in compared)
+    rows = problem.x_rows
+    return all(e[0] == e[rows] and np.array_equal(e[:rows], e[rows:]) for e in compared)
 
 
 def with_gaps_as_values(columns: Variable, x_rows: int, options: Options) -> Variable:

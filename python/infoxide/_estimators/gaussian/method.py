@@ -255,8 +255,8 @@ def _whitened_spectrum(
         end = blocks[-1].stop
         explained = whitener(matrix[end:, end:]) @ matrix[end:, :end]
         matrix, freedom = matrix[:end, :end] - explained.T @ explained, freedom - len(explained)
-    if alpha == 1 and moments.has_no_flat_direction(matrix):
-        joint = np.linalg.cholesky(matrix).diagonal()  # which starts with the first variable's own
+    if alpha == 1 and (joint := moments.pivots(matrix)) is not None:
+        # The joint pivots start with the first variable's own.
         own = [joint[blocks[0]], *(np.linalg.cholesky(matrix[b, b]).diagonal() for b in blocks[1:])]
         shares = np.square(joint / np.concatenate(own))
         return sorted(shares.tolist()), tuple(map(len, own)), freedom

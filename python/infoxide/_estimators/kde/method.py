@@ -118,16 +118,17 @@ class KDE(Method):
 
     def entropy(self, problem: Entropy, options: Options) -> Estimate:
         x = problem.x
-        if not numeric_of(x):
+        if not (numeric := numeric_of(x)):
             return Discrete().entropy(problem, options)
         _check_rows(describe(x), len(x[0]))
-        refuse_point_masses(numeric_of(x))
-        rows, codes = _sample(x, scores=False)
+        refuse_point_masses(numeric)
         log_stretch: Floats | float = 0.0
         if self.bandwidth == "auto":
-            dims, (rows, log_stretch) = len(rows), _tamed(x, options)
-            if len(rows) < min(dims, len(x[0]) - 1):
+            (rows, log_stretch), codes = _tamed(x, options), class_codes(x)
+            if len(rows) < min(len(numeric), len(x[0]) - 1):
                 raise no_density(x)
+        else:
+            rows, codes = _sample(x, scores=False)
         parzen, power = self._parzen((rows, codes), options), options.alpha - 1
         [logs] = parzen.log_shares([(rows, codes)], [[0]], [power])
         value = parzen.log_volume(len(rows)) - log_power_mean(logs + log_stretch, power)
@@ -169,7 +170,7 @@ def _tamed(variable: Variable, options: Options) -> tuple[Floats, Floats]:
     """Roughly normal, sphered columns, and the log of how much volumes grew at each row."""
     axes, log_scale = dequantized_axes(numeric_of(variable), "auto", options)
     rows = np.array([axis.values() for axis in axes])
-    low, high = _deciles(rows)
+    low, high = np.array([axis.deciles for axis in axes]).T[..., None]
     unit = np.where(high > low, high - low, 1)
     with np.errstate(over="ignore"):
         rows = ((rows - low) / unit).clip(-1e4, 1e4)  # an isolated row counts alike at any distance
@@ -179,13 +180,6 @@ def _tamed(variable: Variable, options: Options) -> tuple[Floats, Floats]:
     )
     log_scale += np.log(np.linalg.norm(sphere, axis=1)).sum() - np.log(unit).sum()
     return sphere @ rows, sum(axis.log_slopes() for axis in axes) + log_scale
-
-
-def _deciles(rows: Floats) -> Floats:
-    """Each row's first and last decile, as columns, without the fixed cost of `np.quantile`."""
-    ordered, places = np.sort(rows), np.arange(rows.shape[1])
-    wanted = [0.1 * places[-1], 0.9 * places[-1]]
-    return np.array([np.interp(wanted, places, row) for row in ordered]).T[..., None]
 
 
 def _check_rows(subject: object, rows: int) -> None:

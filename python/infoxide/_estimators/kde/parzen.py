@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ... import _native
 from ..._backends import Call, Kernel
 from ..._backends.bandwidths import silverman_factor
+from ..._backends.native_gram import pack
 from ..._inputs import Column, Kind, Options, normal_scores
 from ..common.dequantize import tie_seeds
 from ..common.diagnostics import most_columns
@@ -20,20 +21,16 @@ Floats = NDArray[np.float64]
 Sample = tuple[Floats, NDArray[np.uint32] | None]
 
 _CALL = Call([], "native")
-#: The width is chosen on this many rows, among these multiples of Silverman's.
+#: The width is chosen on this many rows, among these multiples of Silverman's. The core needs each
+#: to be √2 times the next.
 _TRIAL_ROWS = 768
 _FACTORS = 2 ** (np.arange(1, -11, -1) / 2)
 
 
-def _kernel(sample: Sample, width: float | Floats, dtype: type) -> Kernel:
-    """One problem for each width."""
+def _kernel(sample: Sample, width: float, dtype: type) -> Kernel:
     rows, codes = sample
     points: NDArray[Any] = rows.T.astype(dtype, order="C")
-    classes = None if codes is None else codes.astype(np.int64)
-    if isinstance(width, np.ndarray):
-        points = points[None].repeat(len(width), axis=0)
-        classes = None if classes is None else classes[None].repeat(len(width), axis=0)
-    return Kernel(points, width, classes)
+    return Kernel(points, width, None if codes is None else codes.astype(np.int64))
 
 
 def likely_width(sample: Sample, options: Options, *, scores: bool) -> float:
@@ -50,11 +47,13 @@ def likely_width(sample: Sample, options: Options, *, scores: bool) -> float:
         )
         rows = normal_scores([Column("", axis.values(), Kind.CONTINUOUS) for axis in axes]).T
     widths = _FACTORS * silverman_factor(tried, dims)
-    [means] = _CALL.row_means([_kernel((rows, codes), widths, np.float32)], None, [[0]], True)
-    kept = np.sort(means)[:, tried // 50 :]  # less the outliers
-    kept = kept[:, kept[0] > 0]  # and the rows that even the widest kernel leaves alone
+    points, _, _ = pack(_kernel((rows, codes), 1.0, np.float64))
+    sums = _native.narrowing_sums(points, widths[0])
+    sums.sort()
+    # Less the outliers, and the rows that even the widest kernel leaves alone.
+    kept = sums[:, max(tried // 50, tried - np.count_nonzero(sums[0])) :]
     with np.errstate(divide="ignore"):
-        best = widths[np.argmax(np.log(kept).sum(axis=1) - kept.shape[1] * dims * np.log(widths))]
+        best = widths[(np.log(kept).sum(axis=1) - kept.shape[1] * dims * np.log(widths)).argmax()]
     return float(best * (tried / count) ** (1 / (dims + 4)))
 
 

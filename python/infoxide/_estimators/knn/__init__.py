@@ -15,6 +15,7 @@ from ..._inputs import (
     check_choice,
     check_count,
     encode_together,
+    integers_of,
     numeric_of,
     varying,
 )
@@ -86,8 +87,8 @@ class KNN(Vectorized):
 
     def encodings(self, problem: Dependence) -> list[Dependence]:
         """A pair of single columns needs fewer than all. See `encodings.py`."""
-        has_integers = any(column.kind is Kind.INTEGER for column in problem.columns())
-        if not (has_integers and problem.width == 2 and problem.structure.is_plain):
+        is_pair = problem.width == 2 and problem.structure.is_plain
+        if not (is_pair and integers_of(problem.columns())):
             return super().encodings(problem)
         x, y = common_values_as_classes(sum(problem.variables, ()), self.k)
         found = super().encodings(replace(problem, variables=((x,), (y,))))
@@ -106,7 +107,7 @@ class KNN(Vectorized):
 
     def matrix(self, xs: Variable, ys: Variable | None, options: Options) -> Floats:
         block = partial(self._block, options=options)
-        if not (integers := [c for c in (*xs, *(ys or ())) if c.kind is Kind.INTEGER]):
+        if not (integers := integers_of((*xs, *(ys or ())))):
             return block(xs, ys)
         encode_together(column.read_as(Kind.CATEGORICAL) for column in integers)
         return by_groups(block, xs, ys, partial(has_many_classes, k=self.k))
@@ -137,7 +138,8 @@ class KNN(Vectorized):
         x = varying(problem.x)
         categorical, numeric = categorical_of(x), numeric_of(x)
         if numeric and not categorical:
-            return densities.entropy(replace(problem, x=x), self.k, self.marginals, options)
+            changing = Entropy(x, problem.given, problem.structure)
+            return densities.entropy(changing, self.k, self.marginals, options)
         if categorical and options.alpha != 1:
             raise ValueError(
                 f"{categorical[0].name} is categorical, so its Renyi entropy needs "

@@ -168,9 +168,8 @@ def _shared_rows(pooled: Variable, x_rows: int) -> NDArray[np.bool_] | None:
     levels = max(column.ranks.levels for column in pooled if not column.is_categorical)
     if not n / 8 < levels < n - 0.005 * x_rows:
         return None
-    rows = joint_codes(pooled)
-    codes = rows.codes
-    in_x, in_y = (np.bincount(p, minlength=rows.classes) for p in (codes[:x_rows], codes[x_rows:]))
+    codes = joint_codes(pooled).codes if len(pooled) > 1 else pooled[0].ranks.level_of_rows()
+    in_x, in_y = (np.bincount(part, minlength=n) for part in (codes[:x_rows], codes[x_rows:]))
     # By chance, two rows tie across the samples at most as often as within them.
     rate_x = (in_x @ (in_x - 1) + 2) / x_rows**2
     rate_y = (in_y @ (in_y - 1) + 2) / y_rows**2

@@ -3,8 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import islice
-from operator import itemgetter
+from itertools import chain, islice
+from operator import getitem, itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,14 +16,11 @@ from ..._inputs import (
     Options,
     RowStructure,
     Variable,
-    by_length,
     categorical_of,
     in_batches,
     joint_codes,
-    normal_scores,
     rank_together,
 )
-from ..common.blocks import Floats
 from ..common.copies import repeated_row_warnings
 from ..common.dequantize import scaled, tie_seeds
 from ..common.redundancy import share_an_order
@@ -46,7 +43,7 @@ class _Plan(NamedTuple):
     strata: Column | None  # the classes of the conditioning variables
 
     def columns(self) -> list[Column]:
-        return [column for variable in (*self.variables, self.given) for column in variable]
+        return [*chain(*self.variables, self.given)]
 
 
 def check_enough_rows(name: str, rows: int, k: int) -> None:
@@ -110,37 +107,26 @@ def axes_of(
     tables: Sequence[Sequence[Column]], marginals: str, options: Options
 ) -> list[list["_native.Axis"]]:
     """An axis for each column of each table. Tables that share a column share its axis."""
-    rank_together([column for columns in tables for column in columns])
-    keys = []
+    rank_together(chain(*tables))
+    # For each way of scaling: the axis of each column and seed.
+    made: dict[str, dict[tuple[Column, int], Any]] = defaultdict(dict)
+    places = []
     for columns in tables:
-        is_wide = len(columns) > max(2, len(columns[0]) ** 2 / 2 / _UNTIED_PAIRS)
-        scale = "stretched" if marginals == "auto" and is_wide else marginals
-        seeds = tie_seeds(columns, options)
-        keys.append([(column, seed, scale) for column, seed in zip(columns, seeds, strict=True)])
-    distinct = dict.fromkeys([key for table in keys for key in table])
-    scored = [key for key in distinct if key[2] == "auto" or key[0].is_categorical]
-    made = _native.score_axes([(column.ranks, seed) for column, seed, _ in scored])
-    axes = dict(zip(scored, made, strict=True))
-    if kept := [key for key in distinct if key not in axes]:
-        values = _stretched([column for column, _, scale in kept if scale == "stretched"])
-        prepared = [
-            (c.ranks, values[c] if scale == "stretched" else scaled(c, scale)[0], seed)
-            for c, seed, scale in kept
-        ]
-        axes.update(
-            zip(kept, in_batches(_native.value_axes, prepared, "jitter", False), strict=True)
-        )
-    return [[axes[key] for key in table] for table in keys]
-
-
-def _stretched(columns: Sequence[Column]) -> dict[Column, Floats]:
-    """All columns have the same normal scores, so among many the largest difference is often the
-    same for several rows. KSG takes such ties for dependence. A slight stretch breaks them."""
-    values: dict[Column, Floats] = {}
-    for alike in by_length(columns):
-        factors = np.array([1 + 1e-6 * column.ranks.fingerprint / 2**64 for column in alike])
-        values.update(zip(alike, (normal_scores(alike) * factors).T, strict=True))
-    return values
+        is_wide = len(columns) > max(2, len(columns[0].values) ** 2 / 2 / _UNTIED_PAIRS)
+        numbers = made["stretched" if marginals == "auto" and is_wide else marginals]
+        homes = [made["auto"] if column.is_categorical else numbers for column in columns]
+        keys = [*zip(columns, tie_seeds(columns, options), strict=True)]
+        for axes, key in zip(homes, keys, strict=True):
+            axes[key] = None
+        places.append((homes, keys))
+    for scale, axes in made.items():
+        if scale in ("auto", "stretched"):
+            found = _native.score_axes([(c.ranks, seed) for c, seed in axes], scale != "auto")
+        else:
+            prepared = [(c.ranks, scaled(c, scale)[0], seed) for c, seed in axes]
+            found = in_batches(_native.value_axes, prepared, "jitter", False)
+        axes.update(zip(axes, found, strict=True))
+    return [[*map(getitem, homes, keys)] for homes, keys in places]
 
 
 def dependences(
@@ -155,7 +141,7 @@ def dependences(
     solved: dict[int, tuple[float, float, Any]] = {}
     for index, axes in enumerate(axes_of(tables, marginals, options)):
         plan, structure, remaining = plans[index], structures[index], iter(axes)
-        variables = [[next(remaining) for _ in variable] for variable in plan.variables]
+        variables = [[*islice(remaining, len(variable))] for variable in plan.variables]
         classes, strata = (None if c is None else c.codes for c in (plan.classes, plan.strata))
         sampling, own_k = None, k
         if not structure.is_plain:

@@ -1,6 +1,6 @@
 //! What is done to one column at a time: sorting, ranking, coding classes and breaking ties.
 
-mod balance;
+mod affine;
 mod codes;
 mod gaussianize;
 mod normal;
@@ -10,7 +10,7 @@ mod serial;
 mod sort;
 mod ties;
 
-pub use balance::balanced;
+pub use affine::{affine_residuals, standardize};
 pub use codes::{encode, scramble};
 pub use gaussianize::{Piece, gaussianize};
 pub use normal::{normal_quantile, untied_scores};

@@ -61,7 +61,8 @@ impl Ranks {
             let step = order.len() / 64 + 1;
             let hash = |sum, &row| scramble(sum) ^ u64::from(row);
             let (up, down) = (order.iter().step_by(step), order.iter().rev().step_by(step));
-            fingerprint = up.fold(0, hash).wrapping_add(down.fold(0, hash));
+            let (up, down) = up.zip(down).fold((0, 0), |(a, b), (c, d)| (hash(a, c), hash(b, d)));
+            fingerprint = up.wrapping_add(down);
         }
         Self { order: Arc::new(order), starts, fingerprint }
     }
@@ -125,6 +126,11 @@ impl Ranks {
 
     /// Writes `of_level(level)` at each row.
     pub fn by_row<T: Copy>(&self, of_level: impl Fn(usize) -> T, rows: &mut [T]) {
+        if !self.has_ties() {
+            return (0..)
+                .zip(&*self.order)
+                .for_each(|(at, &row)| rows[row as usize] = of_level(at));
+        }
         for (level, run) in self.runs().enumerate() {
             let value = of_level(level);
             self.order[run].iter().for_each(|&row| rows[row as usize] = value);

@@ -8,11 +8,15 @@ const MOST_IN_CLUSTER: usize = 256;
 pub fn round_off(levels: &[f64]) -> Option<f64> {
     let exponent = |gap: f64| (gap.to_bits() >> 52) as usize;
     let gaps = || levels.windows(2).map(|pair| pair[1] - pair[0]);
-    let mut seen = [false; 2048];
-    gaps().for_each(|gap| seen[exponent(gap) % 2048] = true);
+    let mut seen = [0u64; 32];
+    gaps().map(exponent).for_each(|bits| seen[bits / 64 % 32] |= 1 << (bits % 64));
     let single = levels.iter().all(|&level| f64::from(level as f32) == level);
     let void = if single { 8 } else { 20 };
-    let found: Vec<_> = (0..seen.len()).filter(|&bits| seen[bits]).collect();
+    let found: Vec<_> = (0..seen.len())
+        .filter(|&word| seen[word] != 0)
+        .flat_map(|word| 64 * word..64 * (word + 1))
+        .filter(|bits| seen[bits / 64] >> (bits % 64) & 1 == 1)
+        .collect();
     let mut limits = found
         .windows(2)
         .rev()

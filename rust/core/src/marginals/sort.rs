@@ -1,6 +1,9 @@
 //! A stable radix argsort of 64-bit keys.
 
-use crate::{Job, Result};
+use fearless_simd::{dispatch, i32x16, prelude::*};
+use fearless_simd_macros::simd;
+
+use crate::{Job, Result, simd};
 
 /// Columns are cut into pieces of about this many keys, which sort within a core's cache.
 const PIECE: usize = 1 << 14;
@@ -9,6 +12,8 @@ const PART: usize = 2 * PIECE;
 const MOST_PIECES: usize = 1024;
 const DIGIT_BITS: u32 = 11;
 const DIGITS: usize = 1 << DIGIT_BITS;
+/// So few keys are sooner compared in all pairs than dealt to digits.
+const FEW: usize = 256;
 
 /// A column, as unsigned keys with the same order and ties.
 pub trait Keys: Sync {
@@ -182,7 +187,7 @@ impl Sorter {
     /// Sorts `order` by the leading bits in which its keys differ, then each run by the next ones.
     fn refine(&mut self, keys: &[u64], order: &mut [u32], tied: &mut [bool]) {
         let key = |index: u32| keys[index as usize];
-        if order.len() <= 128 {
+        if order.len() <= 12 {
             order.sort_by_key(|&index| key(index));
             (1..order.len()).for_each(|i| tied[i] = key(order[i]) == key(order[i - 1]));
             return;
@@ -192,13 +197,23 @@ impl Sorter {
         let bits = u64::BITS - (high - low).leading_zeros();
         // Floats within a few binades are spread evenly enough for two digits.
         let even = bits <= 54 && order.len() <= 4 * PIECE;
-        let dropped = bits.saturating_sub(if even { 2 * DIGIT_BITS } else { 32 });
+        let kept = match order.len() {
+            ..=FEW => u32::BITS - FEW.ilog2(),
+            _ if even => 2 * DIGIT_BITS,
+            _ => 32,
+        };
+        let dropped = bits.saturating_sub(kept);
         self.entries.clear();
         self.entries.extend(order.iter().map(|&i| (key(i) - low) >> dropped << 32 | u64::from(i)));
         self.spare.resize(order.len(), 0);
-        for digit in 0..(bits - dropped).div_ceil(DIGIT_BITS) {
-            distribute(&self.entries, &mut self.spare, 32 + digit * DIGIT_BITS);
+        if order.len() <= FEW {
+            dispatch!(simd::level(), simd => place_by_counting(simd, &self.entries, &mut self.spare));
             std::mem::swap(&mut self.entries, &mut self.spare);
+        } else {
+            for digit in 0..(bits - dropped).div_ceil(DIGIT_BITS) {
+                distribute(&self.entries, &mut self.spare, 32 + digit * DIGIT_BITS);
+                std::mem::swap(&mut self.entries, &mut self.spare);
+            }
         }
         order.iter_mut().zip(&self.entries).for_each(|(slot, &entry)| *slot = entry as u32);
         for (tied, pair) in tied[1..].iter_mut().zip(self.entries.windows(2)) {
@@ -212,6 +227,28 @@ impl Sorter {
             let end = start + 1 + tied[start + 1..].iter().take_while(|&&tied| tied).count();
             self.refine(keys, &mut order[start..end], &mut tied[start..end]);
             start = end - 1;
+        }
+    }
+}
+
+/// Sorts a [`FEW`] entries stably: the place of each is the number of those that come before it.
+#[simd]
+fn place_by_counting<S: Simd>(simd: S, from: &[u64], to: &mut [u64]) {
+    let mut keys = [0; FEW];
+    for ((key, entry), index) in keys.iter_mut().zip(from).zip(0..) {
+        *key = ((entry >> 32 << FEW.ilog2()) as i32 | index) ^ i32::MIN;
+    }
+    for (entries, own) in from.chunks(32).zip(keys.chunks_exact(32)) {
+        let own = [i32x16::from_slice(simd, &own[..16]), i32x16::from_slice(simd, &own[16..])];
+        let mut places = [i32x16::splat(simd, 0); 2];
+        for &other in &keys[..from.len()] {
+            for (places, own) in places.iter_mut().zip(own) {
+                *places = own.simd_gt(other).select(*places + 1, *places);
+            }
+        }
+        let places = [places[0].to_array(), places[1].to_array()];
+        for (&entry, &place) in entries.iter().zip(places.as_flattened()) {
+            to[place as usize] = entry;
         }
     }
 }
@@ -243,7 +280,7 @@ mod tests {
             |u| if u < 0.01 { 1e300 } else { 1e9 + u * 1e-4 },
             |u| (u - 0.98).max(0.0),
         ];
-        for n in [1, 100, 5_000, 200_000] {
+        for n in [1, 13, 100, 256, 257, 5_000, 200_000] {
             for shape in shapes {
                 let values: Vec<f64> =
                     (0..n).map(|i| shape(scramble(i) as f64 / u64::MAX as f64)).collect();

@@ -32,6 +32,19 @@ impl SortedColumn {
         })
     }
 
+    /// Normal scores times a factor near 1 that the ranks decide. All columns have the same scores,
+    /// so among many the largest difference is often the same for several rows, and KSG would take
+    /// such ties for dependence.
+    pub fn stretched(job: &Job, ranks: &Ranks, untied: &[f64], seed: u64) -> Result<Self> {
+        let factor = 1.0 + 1e-6 * ranks.fingerprint as f64 / 2f64.powi(64);
+        if !ranks.has_ties() {
+            let sorted = untied.iter().map(|score| score * factor).collect();
+            return Ok(Self { sorted, order: ranks.order.clone() });
+        }
+        let levels = (0..ranks.levels()).map(|level| ranks.score(level, untied) * factor);
+        Self::jittered(job, ranks, &Vec::from_iter(levels), seed)
+    }
+
     /// Ascending `levels`, with noise as narrow for their range as that of
     /// [`SortedColumn::scores`].
     pub fn jittered(job: &Job, ranks: &Ranks, levels: &[f64], seed: u64) -> Result<Self> {

@@ -1,11 +1,17 @@
 //! The rows in each row's box: how many, and their weight. A box has one radius for each axis.
 
+use fearless_simd::{dispatch, f64x8, prelude::*};
+use fearless_simd_macros::simd;
+
 use super::boxes::{self, Members};
 use super::sampling::Mass;
 use super::sliding::{self, running_sums};
 use super::{Axis, Exclusion, line, scattered};
 use crate::memory::reserve;
-use crate::{Job, Result};
+use crate::{Job, Result, simd};
+
+/// So few rows are sooner compared in all pairs than indexed.
+const FEW_ROWS: usize = 192;
 
 /// Calls `tally(rows, counts)` for groups of rows that do not depend on the threads. A count
 /// includes the row itself, though perhaps not if a radius is 0, and no other row that it excludes.
@@ -31,6 +37,12 @@ pub fn counts<T: Send>(
             })
         }
         ([axis], Some(exclusion)) => sliding::counts(job, axis, radii[0], exclusion, with_itself),
+        ([first, ..], None) if first.len() <= FEW_ROWS => {
+            let _room = reserve(16 * FEW_ROWS * axes.len())?;
+            let by_row = dispatch!(simd::level(), simd => in_all_pairs(simd, axes, radii));
+            let counts = first.order.iter().map(|&row| by_row[row as usize] as u32);
+            Ok(vec![tally(&first.order, &Vec::from_iter(counts))])
+        }
         _ => {
             const GROUP: usize = 1 << 14;
             let add = |count: &mut u32, members: &Members, _: &[()]| *count += members.count();
@@ -40,6 +52,42 @@ pub fn counts<T: Send>(
             })
         }
     }
+}
+
+/// [`counts`] by brute force, for eight boxes and eight points at a time.
+#[simd]
+fn in_all_pairs<S: Simd>(simd: S, axes: &[&Axis], radii: &[&[f64]]) -> [f64; FEW_ROWS] {
+    // For each eight rows and each axis: the values, and the radii.
+    let mut groups = vec![[[0.0; 8]; 2]; axes[0].len().div_ceil(8) * axes.len()];
+    for (index, (axis, radii)) in axes.iter().zip(radii).enumerate() {
+        for (&row, &value) in axis.order.iter().zip(axis.line.values()) {
+            groups[row as usize / 8 * axes.len() + index][0][row as usize % 8] = value;
+        }
+        for (group, radii) in radii.chunks(8).enumerate() {
+            groups[group * axes.len() + index][1].iter_mut().zip(radii).for_each(|(a, b)| *a = *b);
+        }
+    }
+    let mut counts = [0.0; FEW_ROWS];
+    for (boxes, counts) in groups.chunks_exact(axes.len()).zip(counts.chunks_exact_mut(8)) {
+        let mut count = f64x8::splat(simd, 0.0);
+        for (points, start) in groups.chunks_exact(axes.len()).zip((0..).step_by(8)) {
+            let mut excess = [f64x8::splat(simd, -1.0); 8];
+            for ([centres, radii], [values, _]) in boxes.iter().zip(points) {
+                let (centres, radii) =
+                    (f64x8::from_slice(simd, centres), f64x8::from_slice(simd, radii));
+                for (excess, &value) in excess.iter_mut().zip(values) {
+                    *excess = excess.max((centres - value).abs() - radii);
+                }
+            }
+            for (lane, excess) in excess.into_iter().enumerate() {
+                count = excess
+                    .simd_lt(0.0)
+                    .select(count + f64::from(start + lane < axes[0].len()), count);
+            }
+        }
+        count.store_slice(counts);
+    }
+    counts
 }
 
 /// For each row, the mass of those in its box that it does not exclude. Without axes, of all those.

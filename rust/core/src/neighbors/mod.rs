@@ -10,6 +10,7 @@
 //! | the same, with an [`Exclusion`] | `sliding` | `boxes` | `boxes` |
 //!
 //! All of them compare the same rounded `|a - b|`, so they agree with brute force to the bit.
+//! Among a few rows, points are counted by brute force itself.
 //! A plain pair of normal scores is first rounded to a `lattice` of integers.
 
 mod axis;
