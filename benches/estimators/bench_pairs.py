@@ -76,6 +76,34 @@ def bench_sparse_log_normalised(race):
     race_scipy(race, "sparse log-normalised counts", table, 75)
 
 
+def with_gaps(table, each):
+    rows = np.random.default_rng(1).integers(len(table), size=(each, table.shape[1]))
+    np.put_along_axis(table, rows, np.nan, axis=0)
+    return table
+
+
+ROWS = np.arange(1000)
+OPTIONS = {
+    "a gap in each column": (lambda table: with_gaps(table, 1), {"nan_policy": "omit"}),
+    "a tenth missing": (lambda table: with_gaps(table, 100), {"nan_policy": "omit"}),
+    "a tenth missing, rounded": (lambda t: with_gaps(t.round(1), 100), {"nan_policy": "omit"}),
+    "given three classes": (np.asarray, {"given": ix.labels(ROWS % 3)}),
+    "groups": (np.asarray, {"groups": ROWS // 5}),
+    "weights": (np.asarray, {"weights": np.random.default_rng(2).uniform(1, 4, 1000)}),
+}
+
+
+@pytest.mark.parametrize("kind", OPTIONS)
+def bench_options(race, kind):
+    change, options = OPTIONS[kind]
+    race(
+        f"default matrix, 1,000 x 60, {kind}",
+        partial(ix.mutual_info_matrix, change(continuous(1000, 60)), **options),
+        {"the plain matrix": partial(ix.mutual_info_matrix, continuous(1000, 60))},
+        target=0.1,
+    )
+
+
 def one_hot_product(codes, bins):
     rows, columns = codes.shape
     flags = (codes[:, :, None] == np.arange(bins)).reshape(rows, -1).astype(np.float32)

@@ -85,6 +85,14 @@ def design_effect(axes: Sequence[Axis], sampling: Sampling) -> float:
     weights that ignore them. With a smaller k, such noisy weights pass for dependence.
     """
 
+def neighbors_in_clumps(
+    axes: Sequence[Axis], classes: Sequence[_Indices], sampling: Sampling, k: float, most: int
+) -> int:
+    """The number of neighbours, up to `most`, that reaches the k-th clump of dependent rows.
+
+    Neighbours agree in all `classes`.
+    """
+
 @final
 class Neighborhoods:
     """For each row, the parts of its k-nearest-neighbour density estimate in d columns.
@@ -140,12 +148,26 @@ def ksg_matrix(
 ) -> _Reals:
     """`ksg` for each of `xs` with each of `ys`, or else of `xs`. Two columns of classes get NaN."""
 
+def ksg_matrix_with_gaps(
+    xs: Sequence[tuple[_Coded, bool]],
+    ys: Sequence[tuple[_Coded, bool]] | None,
+    k: int,
+    variant: int,
+    seed: int,
+) -> _Reals:
+    """The same on normal scores of each pair's complete rows, or NaN where a check may be due.
+
+    A column is its classes or ranks, with the last code for a gap, and whether it is categorical.
+    """
+
 # counts
 def count_matrix(
-    xs: Sequence[tuple[_Indices, int]],
-    ys: Sequence[tuple[_Indices, int]] | None,
+    xs: Sequence[_Coded],
+    ys: Sequence[_Coded] | None,
     correction: str | None,
-) -> _Reals: ...
+    has_gaps: bool = False,
+) -> _Reals:
+    """With gaps, a column's last code marks them, and a pair that needs more care gets NaN."""
 
 # The codes, and the number of classes.
 _Coded: TypeAlias = tuple[_Indices, int]

@@ -11,6 +11,7 @@ import pytest
 from scipy import sparse
 
 import infoxide as ix
+from infoxide._estimators import batch
 
 N = 600
 _rng = np.random.default_rng(0)
@@ -62,23 +63,68 @@ METHODS += [ix.Discrete(each) for each in ("adjusted", "miller-madow", None)]
 @pytest.mark.parametrize("rows", [12, 700])
 @pytest.mark.parametrize("method", METHODS, ids=repr)
 def test_blocks_of_tied_columns_match_single_calls(method, rows):
+    assert_matches_single_calls(counts_and_more(rows), method)
+
+
+@pytest.mark.filterwarnings("ignore::infoxide.EstimateWarning")
+@pytest.mark.parametrize(("rows", "share"), [(12, 0.3), (700, 0.002), (700, 0.3)])
+@pytest.mark.parametrize("method", [*METHODS[:3], ix.KNN(k=2, variant=2), *METHODS[5:]], ids=repr)
+def test_blocks_with_gaps_match_single_calls(method, rows, share):
+    rng = np.random.default_rng(6)
+    table = pd.DataFrame(counts_and_more(rows)).drop(columns=["count 0", "count 1", "count 3"])
+    table = table.assign(smooth=table["size"] + rng.normal(size=rows), sign=table["size"] > 1)
+    table = table.assign(rounded=table["smooth"].round(), level=table["size"].round().clip(0, 3))
+    table = table.astype({"count 4": "Int64", "flag": "boolean"})
+    for name in table.columns.drop(["count 2", "size", "sign"]):
+        table.loc[rng.random(rows) < share, name] = None
+    assert_matches_single_calls(dict(table.items()), method, nan_policy="omit")
+
+
+@pytest.mark.filterwarnings("ignore::infoxide.EstimateWarning")
+@pytest.mark.parametrize("kind", [int, str])
+def test_blocks_given_large_classes_match_single_calls(kind):
+    table = counts_and_more(700)
+    given = np.random.default_rng(7).choice(3, 700, p=[0.7, 0.295, 0.005])
+    table = {name: table[name] for name in list(table)[1::2]} | {"flag": table["flag"]}
+    table["off in one class"] = np.where(given == 1, 0, table["float 2"] + given)
+    assert_matches_single_calls(table, "auto", given=given.astype(kind))
+
+
+@pytest.mark.parametrize(
+    "options", [{"nan_policy": "omit"}, {"given": z > 0}], ids=["gaps", "given"]
+)
+def test_gaps_and_classes_leave_few_pairs_and_fit_no_model(options, monkeypatch):
+    posed, pose = [], batch.pose
+    monkeypatch.setattr(batch, "pose", lambda *given: posed.append(1) or pose(*given))
+    monkeypatch.setattr("infoxide._auto.unconditional._by_models", None)
+    table = np.random.default_rng(8).normal(size=(N, 12))
+    table[:, :4], table[:, 4:8] = table[:, :4] > 0, table[:, 4:8].round(1)
+    if "given" not in options:
+        table[range(12), range(12)] = np.nan
+    ix.mutual_info_matrix(table, **options)
+    assert len(posed) <= 12
+
+
+def assert_matches_single_calls(table, method, **options):
     def single(first, second):
         try:
-            return ix.mutual_info(first, second, method=method)
+            return ix.mutual_info(first, second, method=method, **options)
         except ValueError:
             return np.nan
 
-    table = counts_and_more(rows)
-    singles = np.array([[single(a, b) for b in table.values()] for a in table.values()])
-    matrix = ix.mutual_info_matrix(table, method=method)
+    def entry(a, b):
+        return np.nan if a is b and method == "auto" else single(a, b)
+
+    singles = np.array([[entry(a, b) for b in table.values()] for a in table.values()])
+    matrix = ix.mutual_info_matrix(table, method=method, **options)
     apart = ~np.eye(len(table), dtype=bool) | (method != "auto")
     exact = {"rtol": 0, "atol": 1e-9 * (method == "gaussian")}
     np.testing.assert_allclose(matrix[apart], singles[apart], **exact)
     left, right = (dict(list(table.items())[start::2]) for start in (0, 1))
-    across = ix.mutual_info_matrix(left, right, method=method)
+    across = ix.mutual_info_matrix(left, right, method=method, **options)
     np.testing.assert_array_equal(across, matrix[::2, 1::2])
     with ThreadPoolExecutor(2) as pool:
-        tiled = ix.mutual_info_matrix(table, method=method, executor=pool)
+        tiled = ix.mutual_info_matrix(table, method=method, executor=pool, **options)
     np.testing.assert_array_equal(tiled, matrix)
 
 

@@ -5,6 +5,7 @@ what is left is estimated with as little conditioning as it needs.
 """
 
 import math
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
@@ -27,6 +28,7 @@ from .._inputs import (
     joint_codes,
     normal_scores,
     numeric_of,
+    one_encoding,
     row_of_each_class,
 )
 from .selection import beats
@@ -36,6 +38,10 @@ from .unconditional import unconditional_dependence
 _NARROW, _FEW_GIVEN = 3, 3
 #: Up to this many classes are estimated one by one, if they have this many rows on average.
 _FEW_CLASSES, _ROWS_PER_CLASS = 12, 30
+#: With this many rows on average, a class needs no help from the others. Each may fit a model.
+_LARGE_CLASS, _MOST_LARGE_CLASSES = 200, 32
+#: From this many nats, even such classes resolve continuous columns better when pooled.
+POOLED_FROM = 1.0
 #: From this many nats, the regression's errors and the conditioning make the estimate too low.
 _STRONG = 0.3
 #: An estimate, or an effect of z that is left in a residual, does no harm below this.
@@ -53,6 +59,10 @@ def conditional_dependence(problem: Dependence, options: Options) -> Estimate:
     problem = replace(problem, variables=variables)
     if _is_diagonal(problem):
         return _KNN.best_dependence(problem, options)
+    if goes_by_classes(problem):
+        found = ByParts().best_dependence(problem, options)
+        if found.value < POOLED_FROM or any(c.kind is not Kind.CONTINUOUS for (c,) in variables):
+            return found
     options, residuals = replace(options, pointwise=True), detrend(problem, options)
     found = _estimate(residuals, "summary", options)
     # The form of the dependence may change with z in ways that the summary does not show.
@@ -75,6 +85,24 @@ def conditional_dependence(problem: Dependence, options: Options) -> Estimate:
     return replace(found, kind="lower bound") if found.value > _STRONG else found
 
 
+def goes_by_classes(problem: Dependence) -> bool:
+    """Whether it is a pair of columns, in classes so large that each can be estimated alone."""
+    is_pair = problem.width - len(problem.given) == 2 and problem.structure.is_plain
+    return is_pair and not problem.are_categorical and are_large_classes(problem.given)
+
+
+def are_large_classes(given: Variable) -> bool:
+    if numeric_of(given):
+        return False
+    return joint_codes(given).classes <= min(len(given[0]) / _LARGE_CLASS, _MOST_LARGE_CLASSES)
+
+
+def rows_of_classes(given: Variable) -> Iterator[NDArray[np.bool_]]:
+    """For each joint class that has enough rows for an estimate."""
+    codes = joint_codes(given).codes
+    return (codes == code for code in np.flatnonzero(np.bincount(codes) > _KNN.k))
+
+
 def _by_counting_floats(problem: Dependence, options: Options) -> Estimate | None:
     """Floats that repeat as codes do may form a table that no regression or neighbour follows."""
     floats = [column for column in problem.columns() if column.kind is Kind.CONTINUOUS]
@@ -94,7 +122,9 @@ def _by_counting_floats(problem: Dependence, options: Options) -> Estimate | Non
 def _is_diagonal(problem: Dependence) -> bool:
     """A continuous column with itself, given classes, shares infinitely much. No model helps."""
     x, y, *others = sum(problem.variables, ())
-    is_twice = not others and x.kind is Kind.CONTINUOUS and np.array_equal(x.values, y.values)
+    is_twice = (
+        not others and x.kind is y.kind is Kind.CONTINUOUS and np.array_equal(x.values, y.values)
+    )
     return is_twice and is_smooth(x) and _has_few_classes(problem)
 
 
@@ -189,17 +219,22 @@ class ByParts(Method):
     name: ClassVar[str] = "by parts"
     structured_quantities: ClassVar[frozenset[str]] = Method.quantities
 
+    def encodings(self, problem: Dependence) -> list[Dependence]:
+        """Each part encodes the variables in its own way."""
+        return [replace(problem, given=one_encoding(problem.given))]
+
     def dependence(self, problem: Dependence, options: Options) -> Estimate:
         options, pointwise = replace(options, pointwise=True), np.zeros(problem.rows)
-        added, errors = [], []
+        value, added, errors = 0.0, [], []
         for sign, rows, part in _parts(problem):
             found = unconditional_dependence(part, options)
             values = found.value if found.pointwise is None else found.pointwise
             pointwise[rows] += sign * values
-            errors.append(problem.structure.mean(rows) * found.stderr)
+            value += sign * (share := problem.structure.mean(rows)) * found.value
+            errors.append(share * found.stderr)
             added += [found] * (sign > 0)
         return Estimate(
-            problem.structure.mean(pointwise),
+            value,
             math.hypot(*errors),
             "lower bound" if any(each.kind == "lower bound" for each in added) else "neither",
             any(each.saturated for each in added),
@@ -219,7 +254,5 @@ def _parts(problem: Dependence) -> list[tuple[int, NDArray[np.bool_], Dependence
             for x, y in (in_order(term.variables) for term in terms_of(problem))
             for sign, other in ((1, y + problem.given), (-1, problem.given))
         ]
-    codes = joint_codes(problem.given).codes
-    classes = (codes == code for code in np.unique(codes))
-    parts = ((rows, plain.take(rows)) for rows in classes if rows.sum() > _KNN.k)
+    parts = ((rows, plain.take(rows)) for rows in rows_of_classes(problem.given))
     return [(1, rows, part) for rows, part in parts if part]

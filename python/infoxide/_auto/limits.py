@@ -5,10 +5,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from .. import _native
 from .._estimators import Dependence, Discrete, Entropy, Estimate
 from .._estimators.common.blocks import Floats
 from .._inputs import (
     INDEPENDENT,
+    Column,
     Kind,
     Options,
     RowStructure,
@@ -37,12 +39,22 @@ def upper_limit(problem: Dependence, options: Options) -> float:
 
 def clip_matrix(values: Floats, xs: Variable, ys: Variable | None) -> Floats:
     """In place, for pairs of single columns with plain rows. Pairs without a value stay so."""
-    down, across = ([most_entropy((c,), INDEPENDENT) for c in side] for side in (xs, ys or ()))
     np.maximum(values, 0, out=values, where=np.isfinite(values))
-    for limits in (np.array(down)[:, None], np.array(across or down)):
-        if np.isfinite(limits).any():
-            np.minimum(values, limits, out=values)
+    for lines, columns in ((values, xs), (values.T, ys or xs)):
+        if any(column.kind is not Kind.CONTINUOUS for column in columns):
+            for line, column, highest in zip(lines, columns, np.fmax.reduce(lines, 1), strict=True):
+                if _may_exceed_entropy(column, highest):
+                    np.minimum(line, most_entropy((column,), INDEPENDENT), out=line)
     return values
+
+
+def _may_exceed_entropy(column: Column, value: float) -> bool:
+    """Judged by the classes that are seen, which is far quicker than `most_entropy`."""
+    if not has_classes(column):
+        return False
+    seen = column.read_as(Kind.CATEGORICAL)
+    entropy = _native.count_entropy((seen.codes, seen.classes), "adjusted")
+    return len(column) < TINY or value > min(entropy, math.log(seen.classes))
 
 
 def most_entropy(variable: Variable, structure: RowStructure, alpha: float = 1) -> float:

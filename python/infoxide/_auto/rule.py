@@ -8,15 +8,15 @@ from typing import ClassVar
 from .._estimators import KNN, Dependence, Detrended, Estimate, Method
 from .._estimators.base import QUANTITIES
 from .._estimators.batch import estimate_all
-from .._estimators.common.blocks import Floats
+from .._estimators.common.blocks import Floats, filled
 from .._estimators.problems import Divergence, Entropy
 from .._inputs import Options, Variable, categorical_of, singleton_share
 from .classical import at_other_orders
-from .conditional import conditional_dependence
+from .conditional import ByParts, conditional_dependence, goes_by_classes
 from .divergence import default_divergence, default_jensen_shannon
 from .entropy import default_entropy
 from .limits import clip_matrix, upper_limit
-from .pairs import default_matrix
+from .pairs import default_given, default_matrix, default_with_gaps
 from .selection import within_limits
 from .unconditional import starts_with_neighbors, unconditional_dependence
 
@@ -40,6 +40,8 @@ class Auto(Method):
         """With no conditioning, each candidate encodes integer-valued columns in its own way."""
         if not problem.given:
             return [problem]
+        if goes_by_classes(strata := ByParts().encodings(problem)[0]):
+            return [strata]
         # As categories, numbers that seldom repeat would be judged by a few coincidences.
         numbers, *others = Detrended().encodings(problem)
         return [numbers, *(each for each in others if _classes_repeat(each))]
@@ -71,6 +73,15 @@ class Auto(Method):
 
     def matrix(self, xs: Variable, ys: Variable | None, options: Options) -> Floats:
         values = default_matrix(self.knn, xs, ys, options)
+        return clip_matrix(values, xs, ys) if self.clips else values
+
+    def matrix_with_gaps(self, xs: Variable, ys: Variable | None, options: Options) -> Floats:
+        return default_with_gaps(self.knn, xs, ys, options) if self.clips else filled(xs, ys)
+
+    def matrix_given(
+        self, xs: Variable, ys: Variable | None, given: Variable, options: Options
+    ) -> Floats:
+        values = default_given(xs, ys, given, options)
         return clip_matrix(values, xs, ys) if self.clips else values
 
     def entropy(self, problem: Entropy, options: Options) -> Estimate:

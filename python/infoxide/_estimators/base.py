@@ -20,6 +20,7 @@ from .._inputs import (
     one_encoding,
     varying,
 )
+from .common.blocks import Floats, filled
 from .estimate import Estimate, credited
 from .problems import Dependence, Divergence, Entropy
 
@@ -145,13 +146,23 @@ class Method:
         """`dependence` for problems that passed `check`. They share a `Column` where they can."""
         return [self.dependence(problem, options) for problem in problems]
 
-    def matrix(self, xs: Variable, ys: Variable | None, options: Options) -> NDArray[np.float64]:
+    def matrix(self, xs: Variable, ys: Variable | None, options: Options) -> Floats:
         """`best_dependence` for each of `xs` with each of `ys`, or else with each other.
 
         The rows are plain, and no column is constant, an id or has gaps. NaN leaves a pair to
         `dependences`, as where it needs a warning.
         """
         raise NotImplementedError
+
+    def matrix_with_gaps(self, xs: Variable, ys: Variable | None, options: Options) -> Floats:
+        """`matrix` for columns that may have gaps, on the complete rows of each pair."""
+        return filled(xs, ys)
+
+    def matrix_given(
+        self, xs: Variable, ys: Variable | None, given: Variable, options: Options
+    ) -> Floats:
+        """`matrix` with conditioning variables, which have no gaps."""
+        return filled(xs, ys)
 
     @property
     def has_matrix(self) -> bool:

@@ -256,7 +256,7 @@ def with_window(structure: RowStructure, problem: Any, window: int) -> RowStruct
 
 
 def needs_a_look(
-    xs: Variable, ys: Variable | None, structure: RowStructure
+    xs: Variable, ys: Variable | None, structure: RowStructure, given: Variable = ()
 ) -> NDArray[np.bool_] | None:
     """For a block of pairs of columns: those whose rows may not be plain, or None if none.
 
@@ -265,7 +265,9 @@ def needs_a_look(
 
     def judge(columns: Variable, may_matter: bool = True) -> list[NDArray[np.bool_]]:
         in_trials, seeks = structure.groups is not None, may_matter and not structure.knows_memory
-        memories = [memory_of((c,), in_trials=in_trials) if seeks else NO_MEMORY for c in columns]
+        memories = [
+            memory_of((c,), given, in_trials=in_trials) if seeks else NO_MEMORY for c in columns
+        ]
         suspects = [seeks and _may_be_total_or_trait(c) for c in columns]
         ordered = np.logical_or(suspects, [any(m) for m in memories])
         remembers = np.logical_or(suspects, [m.window > 0 for m in memories])

@@ -22,7 +22,7 @@ from .._inputs import (
     Sample,
     SparseColumns,
     Variable,
-    encode_together,
+    numeric_of,
     take,
     varying,
 )
@@ -31,7 +31,7 @@ from .._utils.memory import require_bytes
 from .._utils.warnings import warn
 from .base import Method
 from .batch import Arguments, Batch, pose_and_estimate, round_size
-from .common.blocks import Floats, leave, on_chosen
+from .common.blocks import Floats, by_groups, filled, leave, on_chosen, on_usable
 from .common.copies import has_copies, merged_integer_warnings, repeated_row_warnings
 from .examine import merge_copies, needs_a_look
 
@@ -45,8 +45,8 @@ _WIDEST_BLOCK, _DENSE_VALUES = 2048, 1 << 23
 _NARROWEST_TILE = 4
 #: For an executor, a matrix is cut at least this often each way.
 _FEWEST_CUTS = 8
-#: Copied rows show in any few columns.
-_PROBED_COLUMNS = 8
+#: Copied rows show in any few columns, and in this share of the rows.
+_PROBED_COLUMNS, _PROBED_SHARE = 8, 0.5
 
 
 @dataclass(frozen=True)
@@ -99,7 +99,7 @@ class Pairs:
         values = self.new_matrix()
         single = not self.joint or len(self.ys or ()) == 1
         notes: dict[str, None] = {}
-        if single and method.has_matrix and not self.given and self.structure.is_plain:
+        if single and method.has_matrix and self.rows > 1 and self.structure.is_plain:
             copies = self._copy_warnings() if method.minds_copies else ()
             if not (copies and method.examines_rows):
                 self._first_pass(values, method, options, executor)
@@ -168,7 +168,7 @@ class Pairs:
         from .._utils.progress import bar
 
         tiles = self._tiles(_WIDEST_BLOCK, executor)
-        work = partial(_block, method, options, self.structure)
+        work = partial(_block, method, options, varying(self.given), self.structure)
         blocks = run_tasks(work, map(self._columns, tiles), executor)
         with bar("mutual information", len(tiles)) as progress:
             for block, tile in zip(blocks, tiles, strict=True):
@@ -199,11 +199,16 @@ class Pairs:
         return self.xs[down], self.ys[slice(None) if self.joint else across]
 
     def _copy_warnings(self) -> tuple[str, ...]:
-        probed = slice(_PROBED_COLUMNS)
-        columns = [*self.xs[probed], *(self.ys[probed] if self.ys else ())]
-        usable = [c for c in columns if self.rows > 1 and c.missing is None and not c.is_constant]
-        tied = [c for c in usable if c.is_categorical or c.ranks.levels < self.rows]
-        return repeated_row_warnings([tied])[0] if len(tied) > 1 else ()
+        """From the first columns, as far as their gaps leave enough rows in common."""
+        probed, kept = slice(_PROBED_COLUMNS), np.ones(self.rows, bool)
+        usable: list[Column] = []
+        for column in (*self.xs[probed], *(self.ys[probed] if self.ys else ())):
+            common = kept if column.missing is None else kept & ~column.missing
+            if column.missing is None or common.mean() >= _PROBED_SHARE:
+                kept, usable = common, [*usable, column]
+        columns = [c for c in (usable if kept.all() else take(usable, kept)) if _varies(c)]
+        tied = [c for c in columns if c.is_categorical or c.ranks.levels < len(c)]
+        return repeated_row_warnings([tied])[0] if len(tied) > 1 and numeric_of(tied) else ()
 
 
 def _arguments(
@@ -215,25 +220,36 @@ def _arguments(
 def _block(
     method: Method,
     options: Options,
+    given: Variable,
     structure: RowStructure,
     sides: tuple[Variable, Variable | None],
 ) -> Floats:
-    """`Method.matrix` on the columns that `pose` would let through, and 0 for constant ones."""
+    """The method's matrix, with NaN also for the pairs whose rows may not be plain."""
 
-    def of_plain_rows(xs: Variable, ys: Variable | None) -> Floats:
-        values = method.matrix(xs, ys, options)
-        special = needs_a_look(xs, ys, structure) if method.examines_rows else None
+    def if_plain(values: Floats, xs: Variable, ys: Variable | None) -> Floats:
+        special = needs_a_look(xs, ys, structure, given) if method.examines_rows else None
         return values if special is None else leave(values, special, ys)
 
-    def of_varying(xs: Variable, ys: Variable | None) -> Floats:
-        return on_chosen(of_plain_rows, xs, ys, lambda column: not column.is_constant, 0.0)
+    def of_complete(xs: Variable, ys: Variable | None) -> Floats:
+        if given:
+            return if_plain(method.matrix_given(xs, ys, given, options), xs, ys)
+        return if_plain(method.matrix(xs, ys, options), xs, ys)
 
-    xs, ys = sides
-    encode_together(c for c in (*xs, *(ys or ())) if c.is_categorical and c.missing is None)
-    return on_chosen(of_varying, xs, ys, _is_plain, np.nan)
+    def with_gaps(xs: Variable, ys: Variable | None) -> Floats:
+        values = method.matrix_with_gaps(xs, ys, options)
+        return if_plain(values, _present(xs), ys and _present(ys))
+
+    def of_group(xs: Variable, ys: Variable | None) -> Floats:
+        if xs[0].missing is None and (ys or xs)[0].missing is None:
+            return on_usable(of_complete, xs, ys)
+        return filled(xs, ys) if given else on_chosen(with_gaps, xs, ys, _varies, np.nan)
+
+    return by_groups(of_group, *sides, lambda column: column.missing is None)
 
 
-def _is_plain(column: Column) -> bool:
-    if column.missing is not None or len(column) < 2:
-        return False
-    return not column.is_categorical or column.classes < len(column)
+def _present(columns: Variable) -> Variable:
+    return tuple([column.present for column in columns])
+
+
+def _varies(column: Column) -> bool:
+    return len(column.present) > 1 and not column.present.is_constant

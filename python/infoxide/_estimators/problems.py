@@ -16,7 +16,7 @@ from .._inputs import (
     Variable,
     check_rows,
     refuse_ids,
-    take,
+    take_each,
     varying,
 )
 
@@ -50,7 +50,7 @@ class Dependence:
 
     def take(self, rows: NDArray[Any] | slice) -> "Dependence | None":
         """The problem on some of its rows, unless they leave nothing that could depend."""
-        *variables, given = (take(each, rows) for each in (*self.variables, self.given))
+        *variables, given = take_each((*self.variables, self.given), rows)
         return _of_varying(variables, given, self.structure.take(rows))
 
     def __str__(self) -> str:

@@ -32,6 +32,7 @@ from .columns import (
     row_of_each_class,
     singleton_share,
     take,
+    take_each,
     varying,
 )
 from .containers import (
@@ -180,6 +181,7 @@ __all__ = [
     "singleton_share",
     "sort_keys",
     "take",
+    "take_each",
     "times_of",
     "trials",
     "varying",

@@ -81,6 +81,15 @@ class Column:
         return Column(name or self.name, self.values[rows], self.kind, kept, self.time_unit)
 
     @property
+    def present(self) -> "Column":
+        """The column without its gaps."""
+        return self if self.missing is None else self._present
+
+    @cached_property
+    def _present(self) -> "Column":
+        return self.take(~np.asarray(self.missing))
+
+    @property
     def glimpse(self) -> "Column":
         """The column, or if it is very long, scattered rows that depend only on its length."""
         return self if len(self.values) <= _LONG else self._scattered
@@ -233,6 +242,12 @@ def integers_of(columns: Iterable[Column]) -> Variable:
 
 def take(columns: Iterable[Column], rows: NDArray[Any] | slice) -> Variable:
     return tuple([column.take(rows) for column in columns])
+
+
+def take_each(variables: Sequence[Variable], rows: NDArray[Any] | slice) -> list[Variable]:
+    """A column that stands in several variables, as on a matrix's diagonal, remains one object."""
+    taken = {column: column.take(rows) for variable in variables for column in variable}
+    return [tuple([taken[column] for column in variable]) for variable in variables]
 
 
 def varying(columns: Iterable[Column]) -> Variable:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .column_types import block_columns, typed_columns
-from .columns import Column, Variable, exact_floats, joint_codes, take
+from .columns import Column, Variable, exact_floats, joint_codes, take, take_each
 from .containers import Kind, Marked, as_frame, has_no_columns, read
 from .indexes import check_aligned
 from .plain_frames import plain_names
@@ -51,7 +51,7 @@ class Sample(NamedTuple):
         return usable
 
     def take(self, rows: NDArray[Any] | slice) -> "Sample":
-        return Sample([take(each, rows) for each in self.variables], self.structure.take(rows))
+        return Sample(take_each(self.variables, rows), self.structure.take(rows))
 
     def complete(self, omit: bool) -> "Sample":
         """The sample on its `usable_rows`."""

@@ -22,7 +22,7 @@ _MOST_TARGET_BINS, _FEWEST_BINS, _MOST_BINS = 8, 4, 16
 
 def _codings(column: Column, bins: int) -> list[Coded]:
     """A column as classes, in each of its encodings. Being missing is a class too."""
-    present = column if column.missing is None else column.take(~column.missing)
+    present = column.present
     if not len(present):
         return [(np.zeros(len(column), np.uint32), 1)]
     binned = {

@@ -21,6 +21,7 @@ from .._inputs import (
     check_aligned,
     check_count,
     column_names,
+    continuous,
     labels,
     read_options,
     read_paired,
@@ -220,7 +221,7 @@ def _features(X: Any, discrete: NDArray[np.bool_], names: list[Any] | None) -> I
     step = max(_DENSE_VALUES // X.shape[0], 1) if sparse.issparse(X) else X.shape[1]
     for start in range(0, X.shape[1], step):
         block = X[:, start : start + step].toarray(order="F") if sparse.issparse(X) else X
-        [columns] = read_paired({"X": block})
+        [columns] = read_paired({"X": continuous(block)})
         yield tuple(
             Column(
                 f"X[:, {index}]" if names is None else f"X[{names[index]!r}]",

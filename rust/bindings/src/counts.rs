@@ -16,9 +16,9 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 }
 
 /// The codes, and the number of classes.
-type Coded<'py> = (PyReadonlyArray1<'py, u32>, usize);
+pub type Coded<'py> = (PyReadonlyArray1<'py, u32>, usize);
 
-fn classes<'a>((codes, count): &'a Coded<'_>) -> PyResult<Classes<'a>> {
+pub fn classes<'a>((codes, count): &'a Coded<'_>) -> PyResult<Classes<'a>> {
     Ok(Classes { codes: values(codes)?, count: *count })
 }
 
@@ -57,17 +57,20 @@ fn count_entropy(py: Python<'_>, x: Coded<'_>, correction: Option<&str>) -> PyRe
 }
 
 #[pyfunction]
+#[pyo3(signature = (xs, ys, correction, has_gaps=false))]
 fn count_matrix<'py>(
     py: Python<'py>,
     xs: Vec<Coded<'_>>,
     ys: Option<Vec<Coded<'_>>>,
     correction: Option<&str>,
+    has_gaps: bool,
 ) -> PyResult<Matrix<'py>> {
     let xs = all_classes(&xs)?;
     let ys = ys.as_deref().map(all_classes).transpose()?;
     let correction = read_correction(correction)?;
-    let entries =
-        run(py, "counting", |job| counts::mutual_info_matrix(job, &xs, ys.as_deref(), correction))?;
+    let matrix =
+        if has_gaps { counts::mutual_info_matrix_with_gaps } else { counts::mutual_info_matrix };
+    let entries = run(py, "counting", |job| matrix(job, &xs, ys.as_deref(), correction))?;
     to_matrix(py, entries, xs.len())
 }
 

@@ -8,11 +8,14 @@ use pyo3::prelude::*;
 
 use crate::axes::{Axis, Floats, borrow};
 use crate::call::{Matrix, run, to_matrix, values};
+use crate::counts::{Coded, classes};
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Sampling>()?;
     module.add_class::<Neighborhoods>()?;
     module.add_function(wrap_pyfunction!(design_effect, module)?)?;
+    module.add_function(wrap_pyfunction!(neighbors_in_clumps, module)?)?;
+    module.add_function(wrap_pyfunction!(ksg_matrix_with_gaps, module)?)?;
     module.add_function(wrap_pyfunction!(radii, module)?)?;
     module.add_function(wrap_pyfunction!(two_sample_radii, module)?)?;
     module.add_function(wrap_pyfunction!(ksg_matrix, module)?)?;
@@ -92,6 +95,23 @@ fn design_effect(
     run(py, STAGE, |job| neighbors::design_effect(job.sized(size(&axes)), &axes, sampling))
 }
 
+#[pyfunction]
+fn neighbors_in_clumps(
+    py: Python<'_>,
+    axes: Vec<Bound<'_, Axis>>,
+    classes: Vec<PyReadonlyArray1<'_, u32>>,
+    sampling: Bound<'_, Sampling>,
+    k: f64,
+    most: usize,
+) -> PyResult<usize> {
+    let (axes, sampling) = (borrow(&axes), &sampling.get().0);
+    let classes = classes.iter().map(values).collect::<PyResult<Vec<_>>>()?;
+    require_rows("sampling", sampling.rows(), axes[0].order.len())?;
+    run(py, STAGE, |job| {
+        neighbors::neighbors_in_clumps(job.sized(size(&axes)), &axes, &classes, sampling, k, most)
+    })
+}
+
 #[pyclass(frozen, get_all, module = "infoxide._native")]
 struct Neighborhoods {
     radii: Py<PyArray1<f64>>,
@@ -153,6 +173,10 @@ type Problem<'py> = (
     Option<Bound<'py, Sampling>>,
 );
 
+fn options(k: usize, variant: u8, pointwise: bool) -> Options {
+    Options { k, variant: if variant == 1 { Variant::Ksg1 } else { Variant::Ksg2 }, pointwise }
+}
+
 /// Each problem's estimate, headroom and pointwise values.
 #[pyfunction]
 #[pyo3(signature = (problems, k, variant, pointwise=false))]
@@ -163,7 +187,7 @@ fn ksg<'py>(
     variant: u8,
     pointwise: bool,
 ) -> PyResult<Vec<(f64, f64, Option<Floats<'py>>)>> {
-    let variant = if variant == 1 { Variant::Ksg1 } else { Variant::Ksg2 };
+    let options = options(k, variant, pointwise);
     let mut borrowed = Vec::with_capacity(problems.len());
     for (variables, given, classes, strata, sampling) in &problems {
         let problem = Dependence {
@@ -178,7 +202,7 @@ fn ksg<'py>(
     let estimates = run(py, STAGE, |job| {
         let groups = borrowed.iter().flat_map(|p| p.variables.iter().chain([&p.given]));
         job.sized(groups.map(|axes| size(axes)).sum())
-            .map(&borrowed, |problem| problem.estimate(job, Options { k, variant, pointwise }))
+            .map(&borrowed, |problem| problem.estimate(job, options))
     })?;
     let to_python = |found: neighbors::Estimate| {
         (found.value, found.headroom, found.pointwise.map(|values| values.into_pyarray(py)))
@@ -195,7 +219,7 @@ enum Column<'py> {
 fn borrow_columns<'a>(columns: &'a [Column<'_>]) -> PyResult<Vec<neighbors::Column<'a>>> {
     let each = columns.iter().map(|column| match column {
         Column::Numbers(axis) => Ok(neighbors::Column::Numbers(&axis.get().axis)),
-        Column::Classes(codes) => values(codes).map(neighbors::Column::Classes),
+        Column::Classes(codes) => values(codes).map(neighbors::Column::of_classes),
     });
     each.collect()
 }
@@ -208,9 +232,28 @@ fn ksg_matrix<'py>(
     k: usize,
     variant: u8,
 ) -> PyResult<Matrix<'py>> {
-    let variant = if variant == 1 { Variant::Ksg1 } else { Variant::Ksg2 };
     let (xs, ys) = (borrow_columns(&xs)?, ys.as_deref().map(borrow_columns).transpose()?);
-    let options = Options { k, variant, pointwise: false };
+    let options = options(k, variant, false);
     let entries = run(py, STAGE, |job| neighbors::ksg_matrix(job, &xs, ys.as_deref(), options))?;
+    to_matrix(py, entries, xs.len())
+}
+
+fn borrow_levels<'a>(columns: &'a [(Coded<'_>, bool)]) -> PyResult<Vec<neighbors::Incomplete<'a>>> {
+    columns.iter().map(|(coded, is_categorical)| Ok((classes(coded)?, *is_categorical))).collect()
+}
+
+#[pyfunction]
+fn ksg_matrix_with_gaps<'py>(
+    py: Python<'py>,
+    xs: Vec<(Coded<'_>, bool)>,
+    ys: Option<Vec<(Coded<'_>, bool)>>,
+    k: usize,
+    variant: u8,
+    seed: u64,
+) -> PyResult<Matrix<'py>> {
+    let (xs, ys) = (borrow_levels(&xs)?, ys.as_deref().map(borrow_levels).transpose()?);
+    let entries = run(py, STAGE, |job| {
+        neighbors::ksg_matrix_with_gaps(job, &xs, ys.as_deref(), seed, options(k, variant, false))
+    })?;
     to_matrix(py, entries, xs.len())
 }

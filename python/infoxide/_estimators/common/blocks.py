@@ -4,6 +4,7 @@ A block holds a value for each of `xs` with each of `ys`. Where `ys` is None, it
 """
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from itertools import product
 from typing import TypeAlias
 
@@ -37,6 +38,30 @@ def on_chosen(
         others = None if ys is None else pick(ys, across)
         values[np.ix_(down, across)] = block(pick(xs, down), others)
     return values
+
+
+def on_usable(block: Block, xs: Variable, ys: Variable | None) -> Floats:
+    """The `block` of the columns that `pose` lets through, 0 for constant ones, and else NaN."""
+    of_varying = partial(on_chosen, block, chosen=lambda column: not column.is_constant, rest=0.0)
+    encode_together(c for c in (*xs, *(ys or ())) if c.is_categorical)
+    return on_chosen(of_varying, xs, ys, _is_posed, np.nan)
+
+
+def _is_posed(column: Column) -> bool:
+    rows = len(column.values)
+    return rows > 1 and not (column.is_categorical and column.classes == rows)
+
+
+def with_gaps_last(column: Column, *, as_classes: bool) -> tuple[NDArray[np.uint32], int]:
+    """Each row's class or rank, with one more code for the gaps, and the number of codes."""
+    if as_classes:
+        classes = column.present.read_as(Kind.CATEGORICAL)
+        known, count = classes.codes, classes.classes
+    else:
+        known, count = column.present.ranks.level_of_rows(), column.present.ranks.levels
+    codes = np.full(len(column), count, np.uint32)
+    codes[slice(None) if column.missing is None else ~column.missing] = known
+    return codes, count + 1
 
 
 def by_groups(

@@ -23,11 +23,11 @@ from ..._inputs import (
     singleton_share,
 )
 from ..base import QUANTITIES, Vectorized, with_pointwise
-from ..common.blocks import Floats, on_chosen
+from ..common.blocks import Floats, leave, on_chosen, with_gaps_last
 from ..estimate import BoundKind, Estimate
 from ..problems import Dependence, Divergence, Entropy, describe
 from . import renyi, structured
-from .coverage import dependence_by_coverage, unseen_entropy
+from .coverage import ROWS_PER_CELL, dependence_by_coverage, unseen_entropy
 from .subsets import best_subset
 
 #: Classes of `given` with this many rows or fewer are too small to count within.
@@ -159,6 +159,20 @@ class Discrete(Vectorized):
 
         encode_together(column.read_as(Kind.CATEGORICAL) for column in (*xs, *(ys or ())))
         return on_chosen(block, as_categories(xs), ys and as_categories(ys), _is_countable, np.nan)
+
+    def matrix_with_gaps(self, xs: Variable, ys: Variable | None, options: Options) -> Floats:
+        """For the tables that are dense even if the gaps of the two columns lie in other rows."""
+
+        def side(columns: Variable) -> tuple[list[tuple[Any, int]], Floats, Floats]:
+            coded = [with_gaps_last(column, as_classes=True) for column in columns]
+            classes = np.array([count - 1 for _, count in coded], float)
+            return coded, classes, np.array([len(c) - len(c.present) for c in columns], float)
+
+        down, heights, gaps = side(xs)
+        across, widths, other_gaps = side(ys) if ys else (None, heights, gaps)
+        values = _native.count_matrix(down, across, self._in_core, True)
+        needed = ROWS_PER_CELL * np.outer(heights, widths) + np.add.outer(gaps, other_gaps)
+        return leave(values, needed > len(xs[0]), ys)
 
     def with_error(self, found: Estimate, problem: Dependence) -> Estimate:
         """Under independence the estimate is a chi-square variable over twice the rows."""

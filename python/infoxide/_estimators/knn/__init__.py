@@ -112,6 +112,13 @@ class KNN(Vectorized):
         encode_together(column.read_as(Kind.CATEGORICAL) for column in integers)
         return by_groups(block, xs, ys, partial(has_many_classes, k=self.k))
 
+    def matrix_with_gaps(self, xs: Variable, ys: Variable | None, options: Options) -> Floats:
+        """Integers are left, since their encodings depend on each pair's rows."""
+        block = partial(matrix.with_gaps, k=self.k, variant=self.variant, options=options)
+        if self.marginals != "auto":
+            return filled(xs, ys)
+        return on_chosen(block, xs, ys, lambda column: column.kind is not Kind.INTEGER, math.nan)
+
     def _block(self, xs: Variable, ys: Variable | None, options: Options) -> Floats:
         columns = common_values_as_classes((*xs, *(ys or ())), self.k)
         xs, ys, twofold = columns[: len(xs)], columns[len(xs) :] or None, also_numeric(columns)

@@ -1,7 +1,6 @@
 """How many neighbours hold as much evidence as k independent ones of equal weight."""
 
 from collections.abc import Sequence
-from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +8,6 @@ from numpy.typing import NDArray
 from ... import _native
 from ..._inputs import RowStructure
 
-_PROBES = 32
-_CACHED = 1 << 14  # distances that are taken together
 #: The ratio between the mean weights of heavy and light classes at which each needs its own k.
 _UNEVEN = 3
 #: A neighbourhood holds at most this share of the rows, since a larger one blurs all dependence.
@@ -38,8 +35,11 @@ def effective_k(
     if structure.weights is not None:
         wanted *= _native.design_effect(axes, sampling)
     if structure.is_dependent and (structure.examined or structure.times is None):
-        points = [axis.values() for axis in axes]
-        return _in_clumps(wanted, most, points, classes, structure)
+        if structure.groups is not None and structure.times is None:
+            # A row's neighbours must all lie outside its group.
+            outside = 1 - np.bincount(structure.groups).max() / rows
+            most = max(round(most * outside), min(round(wanted), most))
+        return _native.neighbors_in_clumps(axes, classes, sampling, wanted, most)
     return min(round(wanted), most)
 
 
@@ -68,40 +68,3 @@ def with_weighted_classes(
     )
     pointwise = np.where(is_heavy, np.asarray(of_heavy), np.asarray(of_light))
     return structure.mean(pointwise), headroom, pointwise
-
-
-def _in_clumps(
-    k: float,
-    most: int,
-    points: Sequence[NDArray[np.float64]],
-    classes: Sequence[NDArray[np.uint32]],
-    structure: RowStructure,
-) -> int:
-    """The number of neighbours that reaches to the middle of the k-th clump.
-
-    A clump is a compact group, or one pass of a smooth series. Its size at some radius is measured
-    around a few rows, as the number of rows within that radius on which they depend, beyond what
-    so many independent rows would put there.
-    """
-    rows = len(points[0])
-    positions = structure.positions(rows)
-    probes = (2 * np.arange(_PROBES) + 1) * rows // (2 * _PROBES)
-    if structure.times is None:  # a row's neighbours must all lie outside its group
-        most = max(round(most * (1 - np.bincount(positions).max() / rows)), min(round(k), most))
-    counts = np.unique(np.geomspace(1, most, 24).astype(int))
-    clumps, at_once = np.zeros(len(counts)), max(_CACHED // rows, 1)
-    for start in range(0, _PROBES, at_once):
-        around = probes[start : start + at_once, None]
-        distances = reduce(np.maximum, (abs(axis - axis[around]) for axis in points))
-        for codes in classes:
-            distances[codes != codes[around]] = np.inf
-        dependent = abs(positions - positions[around]) <= structure.window
-        owns = [np.sort(row[chosen]) for row, chosen in zip(distances, dependent, strict=True)]
-        distances[dependent] = np.inf
-        distances.partition(most - 1)
-        for own, radii in zip(owns, np.sort(distances[:, :most])[:, counts - 1], strict=True):
-            by_chance = counts * (len(own) - 1) / max(rows - len(own), 1)
-            clumps += (np.maximum(own.searchsorted(radii), 1) - by_chance) / _PROBES
-    needed = clumps.clip(min=1) * (k - 0.5) + 0.5
-    enough = np.flatnonzero(needed <= counts)
-    return min(round(needed[enough[0]]), most) if len(enough) else most

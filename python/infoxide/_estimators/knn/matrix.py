@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ... import _native
-from ..._inputs import Column, Options, Variable, categorical_of, numeric_of
-from ..common.blocks import Floats, filled, leave
+from ..._inputs import Column, Options, Variable, categorical_of, numeric_of, rank_together
+from ..common.blocks import Floats, filled, leave, with_gaps_last
 from . import ksg
 
 #: Within this many nats of log(rows / k), an estimate may need a warning.
@@ -41,6 +41,18 @@ def block(
         values[tied, tied] = [value for value, _, _ in found]
     high = values >= max(math.log(rows / k) - _NEAR_SATURATION * variant, 1)
     return leave(values, high | (orders(xs, 0)[:, None] == orders(ys or xs, 1)), ys)
+
+
+def with_gaps(xs: Variable, ys: Variable | None, k: int, variant: int, options: Options) -> Floats:
+    """As `block` on normal scores. However few its rows, a pair under 1 nat needs no warning."""
+
+    def packed(columns: Variable) -> list[Any]:
+        rank_together(column.present for column in numeric_of(columns))
+        return [(with_gaps_last(c, as_classes=c.is_categorical), c.is_categorical) for c in columns]
+
+    sides = packed(xs), packed(ys) if ys else None
+    values = _native.ksg_matrix_with_gaps(*sides, k, variant, options.seed % 2**64)
+    return leave(values, values >= 1, ys)
 
 
 def of_categories(

@@ -97,9 +97,17 @@ impl Coded {
                 table[cell(a as usize, y.codes[row as usize] as usize)] += 1;
             }
         }
-        for (b, size) in y.sizes.iter().enumerate() {
-            let counted: u32 = (0..x.sizes.len()).map(|a| table[cell(a, b)]).sum();
-            table[cell(x.mode, b)] = size - counted;
+        for (b, &size) in y.sizes.iter().enumerate() {
+            table[cell(x.mode, b)] = size;
+        }
+        if x.other_rows() < table.len() {
+            for &(row, _) in x.others() {
+                table[cell(x.mode, y.codes[row as usize] as usize)] -= 1;
+            }
+        } else {
+            for b in 0..y.sizes.len() {
+                table[cell(x.mode, b)] -= x.other_classes().map(|a| table[cell(a, b)]).sum::<u32>();
+            }
         }
     }
 }

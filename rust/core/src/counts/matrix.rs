@@ -54,3 +54,38 @@ pub fn mutual_info_matrix<'a>(
         Ok(Sums::new(&x.margin, &y.margin, cells, scale).estimate(rows as f64, log_rows))
     })
 }
+
+/// The same on the rows that each pair has in common: a column's last code marks a missing value.
+/// NaN where the table is sparse, has classes to pool, or shows equal variables.
+pub fn mutual_info_matrix_with_gaps<'a>(
+    job: &Job,
+    xs: &[Classes<'a>],
+    ys: Option<&[Classes<'a>]>,
+    correction: Correction,
+) -> Result<Vec<f64>> {
+    let rows = xs[0].codes.len();
+    let prepare =
+        |raw: &Classes| reserve(20 * rows).map(|_room| Coded::new(raw.codes.to_vec(), raw.count));
+    let (xs, ys) = (job.map(xs, prepare)?, ys.map(|ys| job.map(ys, prepare)).transpose()?);
+    pairwise::matrix(job, &xs, ys.as_deref(), rows, |cells: &mut Vec<u32>, x, y| {
+        let (height, width) = (x.sizes.len(), y.sizes.len());
+        if height * width > rows {
+            return Ok(f64::NAN);
+        }
+        x.cross(y, cells);
+        cells.truncate((height - 1) * width);
+        cells.chunks_mut(width).for_each(|line| line[width - 1] = 0);
+        let table = Table::of_cells(cells, width);
+        let count =
+            |sizes: &[u32], of: fn(u32) -> bool| sizes.iter().filter(|&&size| of(size)).count();
+        let occupied = count(cells, |size| size > 0);
+        let margins = [&table.x, &table.y];
+        if margins.iter().any(|sizes| count(sizes, |size| size == 1) > 1)
+            || margins.iter().all(|sizes| count(sizes, |size| size > 0) == occupied)
+        {
+            return Ok(f64::NAN);
+        }
+        let rows = f64::from(table.cells.rows());
+        Ok(Sums::of_table(job, &table, correction)?.estimate(rows, rows.ln()))
+    })
+}

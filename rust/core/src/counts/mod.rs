@@ -9,10 +9,10 @@ mod table;
 use crate::{Job, Result};
 use chance::Chance;
 pub use cross::Coded;
-pub use matrix::mutual_info_matrix;
+pub use matrix::{mutual_info_matrix, mutual_info_matrix_with_gaps};
 pub use means::between_classes;
-pub use table::Classes;
-use table::{Sizes, Table, group};
+pub use table::{Classes, group};
+use table::{Sizes, Table};
 
 /// How the bias of counting is removed.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -89,14 +89,24 @@ impl Margin {
     }
 }
 
-pub(crate) fn digamma(mut x: f64) -> f64 {
+pub(crate) fn digamma(x: f64) -> f64 {
+    digamma_plus_log(x, 1.0)
+}
+
+/// ψ(x) + ln(factor), with one logarithm for both.
+#[inline(always)]
+pub(crate) fn digamma_plus_log(mut x: f64, factor: f64) -> f64 {
     let mut shift = 0.0;
-    while x < 16.0 {
-        shift += 1.0 / x;
-        x += 1.0;
+    if x < 10.0 {
+        // The sum of 1 / (x + i) for i below 10, taken in pairs from both ends.
+        let pairs = [0.0, 8.0, 14.0, 18.0, 20.0].map(|offset| 1.0 / (x * (x + 9.0) + offset));
+        (shift, x) = ((2.0 * x + 9.0) * pairs.iter().sum::<f64>(), x + 10.0);
     }
-    let r = 1.0 / (x * x);
-    x.ln() - 0.5 / x - r * (1.0 / 12.0 - r * (1.0 / 120.0 - r * (1.0 / 252.0 - r / 240.0))) - shift
+    const SERIES: [f64; 6] =
+        [-691.0 / 32760.0, 1.0 / 132.0, -1.0 / 240.0, 1.0 / 252.0, -1.0 / 120.0, 1.0 / 12.0];
+    let inverse = 1.0 / x;
+    let series = SERIES.iter().fold(0.0, |sum, term| (sum + term) * (inverse * inverse));
+    (x * factor).ln() - 0.5 * inverse - series - shift
 }
 
 pub fn entropy(job: &Job, x: Classes, correction: Correction) -> Result<f64> {
@@ -127,7 +137,7 @@ pub fn mutual_info(
     });
     let sums = match given {
         Some(given) => sum_strata(job, x, y, given, correction)?,
-        None => Sums::count(job, x, y, correction)?,
+        None => Sums::of_table(job, &Table::new(job, x, y)?, correction)?,
     };
     let rows = x.codes.len() as f64;
     Ok(sums.estimate(rows, rows.ln()))
@@ -153,8 +163,8 @@ struct Sums {
 }
 
 impl Sums {
-    fn count(job: &Job, x: Classes, y: Classes, correction: Correction) -> Result<Self> {
-        let (table, scale) = (Table::new(job, x, y)?, Scale::new(x.codes.len() as u32, correction));
+    fn of_table(job: &Job, table: &Table, correction: Correction) -> Result<Self> {
+        let scale = Scale::new(table.cells.rows(), correction);
         let (x, y) = (Margin::new(job, &table.x, scale)?, Margin::new(job, &table.y, scale)?);
         Ok(Self::new(&x, &y, scale.within(&table.cells), scale))
     }
@@ -189,20 +199,27 @@ fn sum_strata(
     given: Classes,
     correction: Correction,
 ) -> Result<Sums> {
-    let sizes = given.sizes(job)?;
+    let mut total = Sums::default();
+    let mut add = |table: Table| {
+        let stratum = Sums::of_table(job, &table, correction)?;
+        total.observed += stratum.observed;
+        total.chance += stratum.chance;
+        total.upper_limit += stratum.upper_limit;
+        job.check()
+    };
+    if let Some(cells) = Table::cells_within(job, x, y, given)? {
+        let mut strata = cells.chunks(x.count * y.count).filter(|own| own.iter().sum::<u32>() > 1);
+        return strata.try_for_each(|cells| add(Table::of_cells(cells, y.count))).map(|()| total);
+    }
+    let (sizes, mut start) = (given.sizes(job)?, 0);
     let mut sides = [x, y].map(|side| (group(side.codes, given, &sizes), vec![0; side.count]));
-    let (mut total, mut start) = (Sums::default(), 0);
     for size in sizes {
         let rows = start..start + size as usize;
         start = rows.end;
         if size > 1 {
             let [x, y] =
                 sides.each_mut().map(|(codes, map)| renumber(&mut codes[rows.clone()], map));
-            let stratum = Sums::count(job, x, y, correction)?;
-            total.observed += stratum.observed;
-            total.chance += stratum.chance;
-            total.upper_limit += stratum.upper_limit;
-            job.check()?;
+            add(Table::new(job, x, y)?)?;
         }
     }
     Ok(total)

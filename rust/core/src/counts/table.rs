@@ -80,6 +80,10 @@ impl Sizes {
         Self(small.chain(large).collect())
     }
 
+    pub fn as_slice(&self) -> &[(u32, u32)] {
+        &self.0
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (u32, u32)> {
         self.0.iter().copied()
     }
@@ -112,13 +116,35 @@ impl Table {
                 cells[i as usize * y.count + j as usize] += 1;
             }
         })?;
-        let mut y_sizes = vec![0; y.count];
+        Ok(Self::of_cells(&cells, y.count))
+    }
+
+    /// The cells of the table in each class of `given`, unless they are too many to hold whole.
+    pub fn cells_within(
+        job: &Job,
+        x: Classes,
+        y: Classes,
+        given: Classes,
+    ) -> Result<Option<Vec<u32>>> {
+        let size = x.count * y.count;
+        let count = |rows: std::ops::Range<usize>, cells: &mut [u32]| {
+            let pairs = x.codes[rows.clone()].iter().zip(&y.codes[rows.clone()]);
+            for ((&i, &j), &class) in pairs.zip(&given.codes[rows]) {
+                cells[class as usize * size + i as usize * y.count + j as usize] += 1;
+            }
+        };
+        let is_dense = size.saturating_mul(given.count) <= 2 * x.codes.len();
+        is_dense.then(|| tally(job, x.codes.len(), size * given.count, count)).transpose()
+    }
+
+    pub fn of_cells(cells: &[u32], width: usize) -> Self {
+        let mut y_sizes = vec![0; width];
         let add_row = |row: &[u32]| {
             y_sizes.iter_mut().zip(row).for_each(|(size, count)| *size += count);
             row.iter().sum()
         };
-        let x_sizes = cells.chunks(y.count).map(add_row).collect();
-        Ok(Self { x: x_sizes, y: y_sizes, cells: Sizes::new(&cells) })
+        let x_sizes = cells.chunks(width).map(add_row).collect();
+        Self { x: x_sizes, y: y_sizes, cells: Sizes::new(cells) }
     }
 
     /// Counts one row of the table at a time, so memory does not grow with its empty cells.

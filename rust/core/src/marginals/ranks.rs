@@ -44,7 +44,8 @@ impl Ranks {
         Self::from_sorted(order, &tied)
     }
 
-    fn from_sorted(order: Vec<u32>, tied: &[bool]) -> Self {
+    /// `tied` marks the positions whose value is that of the one before.
+    pub fn from_sorted(order: Vec<u32>, tied: &[bool]) -> Self {
         let ties = tied.iter().filter(|&&tied| tied).count();
         let (mut starts, mut fingerprint) = (Vec::new(), 0u64);
         if ties > 0 {

@@ -16,6 +16,7 @@
 mod axis;
 mod bands;
 mod boxes;
+mod clumps;
 mod counts;
 mod exclusion;
 mod ksg;
@@ -35,8 +36,10 @@ mod wide;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 pub use axis::{Axis, Classes};
+pub use clumps::neighbors_in_clumps;
 pub use exclusion::Exclusion;
-pub use ksg::{Column, Dependence, Estimate, Options, Variant, matrix as ksg_matrix};
+pub use ksg::{Column, Dependence, Estimate, Incomplete, Options, Variant};
+pub use ksg::{matrix as ksg_matrix, matrix_with_gaps as ksg_matrix_with_gaps};
 pub use line::Line;
 pub use neighborhoods::{Neighborhoods, design_effect, neighborhoods, two_sample_neighborhoods};
 pub use sampling::Sampling;

@@ -62,13 +62,14 @@ pub fn two_sample_neighborhoods(
 pub fn design_effect(job: &Job, axes: &[&Axis], sampling: &Sampling) -> Result<f64> {
     let Some(weights) = &sampling.weights else { return Ok(1.0) };
     let _room = reserve((48 + 28 * axes.len()) * weights.len())?;
-    let present = Classes::new(weights.iter().map(|&weight| u32::from(weight == 0)), 2);
-    let parts = job.map(axes, |axis| Ok(axis.split(&present).swap_remove(0)))?;
-    let axes: Vec<_> = parts.iter().collect();
-    let Sampling { exclusion, weights } = sampling.between(present.rows(0), present.rows(0));
-    let weights = weights.expect("as before");
-    let radii = radii_excluding(job, &axes, None, 4, &exclusion)?;
-    let near = within(job, &axes, None, &radii, &exclusion, &weights)?;
+    if !sampling.includes_all() {
+        let present = Classes::new(weights.iter().map(|&weight| u32::from(weight == 0)), 2);
+        let parts = job.map(axes, |axis| Ok(axis.split(&present).swap_remove(0)))?;
+        let sampling = sampling.between(present.rows(0), present.rows(0));
+        return design_effect(job, &Vec::from_iter(&parts), &sampling);
+    }
+    let radii = radii_excluding(job, axes, None, 4, &sampling.exclusion)?;
+    let near = within(job, axes, None, &radii, &sampling.exclusion, weights)?;
     let (mut squares, mut products) = (0.0, 0.0);
     for (&own, (near, _)) in weights.iter().zip(near).filter(|(_, (near, _))| near.count > 0) {
         squares += (own as f64).powi(2);

@@ -4,7 +4,8 @@
 //! weight of all. So each estimator adds the logarithm of such means to its unweighted terms.
 
 use super::Exclusion;
-use crate::counts::digamma;
+use super::ksg::term;
+use crate::counts::digamma_plus_log;
 use crate::{Error, Result};
 
 /// What all weights add up to. They are integers, so that a sum stays exact when a large weight is
@@ -82,8 +83,8 @@ impl Mass {
     /// itself then counts about half, which cancels the logarithm's bias of order 1 / count if the
     /// weights are noisy. Equal weights give exactly their logarithm.
     pub(super) fn log_mean_around(self, own: u64) -> f64 {
-        let (own, count) = (own as f64, f64::from(self.count));
-        own.ln() + digamma(self.weight as f64 / own + 1.0) - digamma(count + 1.0)
+        let own = own as f64;
+        digamma_plus_log(self.weight as f64 / own + 1.0, own) - term(self.count + 1, 1)
     }
 
     /// The logarithm of the mean weight, less its bias of order 1 / count, given the sum of the

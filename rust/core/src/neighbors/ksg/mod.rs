@@ -11,11 +11,12 @@
 //! gains the log of the mean weight of the rows that it counts, and the mean is weighted.
 //!
 //! This file divides the rows into strata, and `formula` does the rest. A plain pair of columns goes
-//! to `table` if both are heavily tied, and otherwise to `plane`.
+//! through `pairs`: to `table` if both are heavily tied, and otherwise to `plane`.
 
 mod faces;
 mod formula;
-mod matrix;
+mod gaps;
+mod pairs;
 mod plane;
 mod table;
 mod terms;
@@ -23,10 +24,11 @@ mod terms;
 use super::{Axis, Classes, Sampling, scatter};
 use crate::memory::reserve;
 use crate::{Job, Result};
-pub use matrix::{Column, matrix};
-use plane::Plane;
+pub use gaps::{Incomplete, matrix_with_gaps};
+use pairs::Pairs;
+pub use pairs::{Column, matrix};
 pub(super) use table::Levels;
-use table::Table;
+pub(super) use terms::term;
 
 /// Strata with fewer rows are left out of the mean.
 const SMALLEST_STRATUM: usize = 4;
@@ -75,8 +77,8 @@ pub struct Estimate {
 impl Dependence<'_> {
     /// Without strata or a sampling, this needs more than k rows.
     pub fn estimate(&self, job: &Job, options: Options) -> Result<Estimate> {
-        if let Some(found) = self.of_plain_pair(job, options)? {
-            return Ok(found);
+        if let Some((x, y)) = self.as_plain_pair() {
+            return Pairs::default().estimate(job, &x, y, options);
         }
         if self.strata.is_none() && self.sampling.is_none_or(Sampling::includes_all) {
             return self.unstratified(job, options);
@@ -120,31 +122,13 @@ impl Dependence<'_> {
         Ok(Estimate { value, headroom, pointwise, weight })
     }
 
-    /// The estimate, if this is a pair of columns that a table or a plane takes.
-    fn of_plain_pair(&self, job: &Job, options: Options) -> Result<Option<Estimate>> {
-        let plain = self.given.is_empty() && self.strata.is_none() && self.sampling.is_none();
-        let ([first, second], true, Variant::Ksg1) = (&self.variables[..], plain, options.variant)
-        else {
-            return Ok(None);
-        };
-        let [y] = second[..] else { return Ok(None) };
-        let suits =
-            |count: usize| y.level_count().is_some_and(|own| table::suits(count, own, y.len()));
-        let _room = reserve(if suits(2) { 20 * y.len() } else { 0 })?;
-        let classes;
-        let x = match (&first[..], self.classes) {
-            ([x], None) if x.level_count().is_some_and(suits) => x.levels(),
-            ([], Some(codes)) if suits(2) => {
-                classes = Levels::of_classes(codes);
-                Some(&classes)
-            }
+    fn as_plain_pair(&self) -> Option<(Column<'_>, &Axis)> {
+        let is_plain = self.given.is_empty() && self.strata.is_none() && self.sampling.is_none();
+        let ([first, second], true) = (&self.variables[..], is_plain) else { return None };
+        match (&first[..], self.classes, &second[..]) {
+            (&[x], None, &[y]) => Some((Column::Numbers(x), y)),
+            ([], Some(codes), &[y]) => Some((Column::of_classes(codes), y)),
             _ => None,
-        };
-        let Options { k, pointwise, .. } = options;
-        match (x.and_then(|x| Some([x, y.levels()?])), &first[..], self.classes) {
-            (Some(pair), ..) => Table::default().estimate(job, pair, k, pointwise),
-            (None, &[x], None) => Plane::default().estimate(job, [x, y], k, pointwise),
-            _ => Ok(None),
         }
     }
 
