@@ -167,3 +167,17 @@ def test_two_samples_share_ids_but_not_series():
         [0, 0, 0, 1, 1, 1],
         [0, 1, 3, 0, 1, 2],
     )
+
+
+@pytest.mark.filterwarnings("ignore::infoxide.EstimateWarning")
+@pytest.mark.parametrize("option", ["weights", "groups", "theiler"])
+@pytest.mark.parametrize("form", [int, str])
+@pytest.mark.parametrize("agreement", [0, 0.3, 0.8])
+def test_many_classes_tell_as_much_whatever_is_said_of_the_rows(agreement, form, option):
+    random = np.random.default_rng(0)
+    x, guesses = random.integers(100, size=(2, 2_000))
+    y = random.permutation(100)[np.where(random.random(2_000) < agreement, x, guesses)]
+    shares = (1 - agreement) / 100 + agreement * (np.arange(100) == 0)
+    said = {"weights": random.uniform(0.5, 2, 2_000), "groups": np.arange(2_000) // 2, "theiler": 3}
+    found = ix.mutual_info(x.astype(form), y.astype(form), **{option: said[option]})
+    assert found == pytest.approx(shares @ np.log(100 * shares), abs=0.2)

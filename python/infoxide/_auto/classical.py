@@ -55,8 +55,7 @@ def by_counts(problem: Dependence, options: Options) -> tuple[Estimate | None, b
 def as_codes(pair: Dependence, near: Estimate, options: Options) -> Estimate | None:
     """For a pair whose integers name classes: the counts, if they find more than KSG's `near`."""
     columns = tuple(pair.columns())
-    may_be_counted = pair.structure.is_plain and all(map(is_countable, columns))
-    if not (may_be_counted and any(map(has_arbitrary_order, columns))):
+    if not (all(map(is_countable, columns)) and any(map(has_arbitrary_order, columns))):
         return None
     [table] = Discrete().encodings(pair)
     counted, _ = by_counts(table, options)

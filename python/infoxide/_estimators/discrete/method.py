@@ -137,9 +137,9 @@ class Discrete(Vectorized):
         for value, problem, part in zip(values, problems, parts, strict=True):
             pointwise = None
             if options.alpha == 1 and not problem.structure.is_plain:
-                pointwise = structured.pointwise_dependence(
-                    *part, problem.structure, self.correction
-                )
+                pointwise = structured.pointwise_dependence(*part, problem.structure, self._in_core)
+                if self.correction == "coverage" and value > 0:  # it takes off the same share
+                    pointwise *= value / max(Discrete()._shannon([part])[0], value)
                 value = problem.structure.mean(pointwise)
             cautions = small(problem.given) if problem.given else ()
             if (share := max(map(singletons, joint_variables(problem)), default=0)) > 0.5:
