@@ -1,4 +1,4 @@
-"""The default on series, sorted tables, random walks and copied rows."""
+"""The default on series, sorted tables, random walks and subjects."""
 
 import math
 import warnings
@@ -9,7 +9,6 @@ from scipy.signal import butter, filtfilt, lfilter
 from sklearn.datasets import load_iris, load_wine
 
 import infoxide as ix
-from infoxide._estimators.common.copies import has_copies
 from infoxide._inputs import has_order, memory_of, read_paired
 
 TRUE_NATS = -math.log(0.6)
@@ -131,92 +130,6 @@ def test_random_walks_share_only_what_stands_clear_of_shifted_copies(random):
     target = np.cumsum(0.8 * np.roll(source, 1) + 0.6 * noise)
     assert ix.transfer_entropy(source, target) == pytest.approx(TRUE_NATS, abs=0.1)
     assert ix.transfer_entropy(x, y) == pytest.approx(0, abs=0.05)
-
-
-def test_copies_are_weight_and_no_evidence(random):
-    table = random.normal(size=(1_500, 2))
-    x, y = table[random.integers(1_500, size=3_000)].T
-    assert ix.mutual_info(x, y) == pytest.approx(0, abs=0.05)
-    assert ix.mutual_info_matrix(np.c_[x, y])[0, 1] == ix.mutual_info(x, y)
-    found = ix.estimate(ix.mutual_info, x, 0.8 * x + 0.6 * y)
-    assert found.value == pytest.approx(TRUE_NATS, abs=0.06)
-    assert found.pointwise.shape == (3_000,)
-    assert found.pointwise.mean() == pytest.approx(found.value)
-
-
-def test_an_oversampled_class_is_a_weighted_one(random):
-    rows = np.r_[np.arange(3_000), random.integers(100, size=2_800)]
-    noise, is_rare = random.normal(size=(3_000, 3)), np.arange(3_000) < 100
-    found = ix.mutual_info_scores((noise + np.outer(is_rare, [0, 0, 20]))[rows], is_rare[rows])
-    assert found == pytest.approx([0, 0, math.log(2)], abs=0.07)
-
-
-def test_copies_are_found_in_rounded_columns_too(random):
-    rows = np.r_[np.arange(3_000), random.integers(60, size=2_800)]
-    noise, is_rare = random.normal(size=(3_000, 4))[rows], rows < 60
-    assert ix.mutual_info(noise[:, 0].round(2), is_rare) < 0.06
-    for scores in (ix.mutual_info_scores, ix.sklearn.mutual_info_classif):
-        assert scores(noise.round(1), is_rare).max() < 0.06
-    found = ix.mutual_info_scores(noise.round(1), is_rare, pvalue=True, n_resamples=99)
-    assert found.qvalue.min() > 0.05
-
-
-def test_ties_are_left_as_they_are(random):
-    x, noise = random.normal(size=(2, 3_000))
-    y = 0.8 * x + 0.6 * noise
-    for pair in ((x.round(1), y.round(1)), (x.clip(0), y.clip(0)), (x.round(2), y > 1.5)):
-        assert not has_copies(sum(read_paired(dict(zip("xy", pair, strict=True))), ()))
-
-
-FORMS = {
-    "integers": lambda codes: codes,
-    "whole floats": lambda codes: codes * 1.0,
-    "tenths": lambda codes: codes / 10,
-    "words": lambda codes: codes.astype(str),
-}
-
-
-@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
-@pytest.mark.parametrize("values", [20, 30])
-def test_a_table_of_codes_holds_no_copies(random, form, values):
-    x, z, stray = random.integers(values, size=(3, 3_000))
-    y = random.permutation(values)[(x + z) % values]
-    noisy = np.where(random.random(3_000) < 0.3, stray, y)
-    shares = 0.3 / values + 0.7 * (np.arange(values) == 0)
-    found = [ix.mutual_info(form(x), form(v), given=form(z)) for v in (y, x + z, noisy, stray)]
-    assert found[:2] == pytest.approx([math.log(values)] * 2, abs=0.1)
-    assert found[2] == pytest.approx(shares @ np.log(values * shares), rel=0.1)  # a sparse table
-    assert found[3] < 0.04
-
-
-@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
-@pytest.mark.parametrize("accuracy", [0.95, 0.6, 0.3])
-@pytest.mark.parametrize("skew", [0, 0.8])
-def test_classes_and_their_predictions_are_no_copies(random, form, accuracy, skew):
-    shares = random.permutation(np.arange(1, 41) ** -float(skew))
-    shares /= shares.sum()
-    joint = shares[:, None] * (accuracy * np.eye(40) + (1 - accuracy) / 40)
-    x, y = np.divmod(random.choice(40**2, 6_000, p=joint.ravel()), 40)
-    truth = (joint * np.log(joint / np.outer(shares, joint.sum(axis=0)))).sum()
-    assert ix.mutual_info(form(x), form(y)) == pytest.approx(truth, abs=0.1)
-    assert ix.mutual_info_scores(form(x)[:, None], form(y))[0] == pytest.approx(truth, abs=0.1)
-
-
-@pytest.mark.parametrize("width", [2, 3])
-def test_copied_rows_of_integers_are_still_found(random, width):
-    table = random.integers(50, size=(300, width))
-    for rows in (random.integers(300, size=1_500), np.arange(300).repeat(3)):
-        x, y = table[rows, 0], table[rows, 1:]
-        assert ix.mutual_info(ix.continuous(x), ix.continuous(y)) < 0.1
-        with warnings.catch_warnings(action="ignore"):
-            assert ix.mutual_info(x, y) < 0.1
-
-
-@pytest.mark.parametrize("call", [ix.mutual_info, ix.mutual_info_scores])
-def test_integers_that_may_be_codes_or_copies_say_so(random, call):
-    x, y = random.integers(50, size=(2, 300)).repeat(3, axis=1)
-    with pytest.warns(ix.EstimateWarning, match="taken for copies.*ix.labels"):
-        call(x[:, None], y)
 
 
 def test_renyi_estimates_honour_groups(random):

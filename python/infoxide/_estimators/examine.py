@@ -35,13 +35,8 @@ from .._inputs import (
     varying,
 )
 from .base import Method
-from .common.copies import (
-    COPIES_REMEDY,
-    distinct_rows,
-    has_copies,
-    has_copies_alone,
-    merged_integer_warnings,
-)
+from .common.copies import COPIES_REMEDY, has_copies, has_copies_alone, merged_integer_warnings
+from .common.originals import distinct_rows
 from .estimate import Estimate, credited
 from .problems import Dependence, Divergence, Entropy
 from .spurious import stands_clear, unless_chance_of_groups

@@ -22,7 +22,6 @@ from .._inputs import (
     Sample,
     SparseColumns,
     Variable,
-    numeric_of,
     take,
     varying,
 )
@@ -45,8 +44,8 @@ _WIDEST_BLOCK, _DENSE_VALUES = 2048, 1 << 23
 _NARROWEST_TILE = 4
 #: For an executor, a matrix is cut at least this often each way.
 _FEWEST_CUTS = 8
-#: Copied rows show in any few columns, and in this share of the rows.
-_PROBED_COLUMNS, _PROBED_SHARE = 8, 0.5
+#: Copied rows show in this many columns, even of flags, and in this share of the rows.
+_PROBED_COLUMNS, _PROBED_SHARE = 32, 0.5
 
 
 @dataclass(frozen=True)
@@ -208,7 +207,7 @@ class Pairs:
                 kept, usable = common, [*usable, column]
         columns = [c for c in (usable if kept.all() else take(usable, kept)) if _varies(c)]
         tied = [c for c in columns if c.is_categorical or c.ranks.levels < len(c)]
-        return repeated_row_warnings([tied])[0] if len(tied) > 1 and numeric_of(tied) else ()
+        return repeated_row_warnings([tied])[0] if len(tied) > 1 else ()
 
 
 def _arguments(

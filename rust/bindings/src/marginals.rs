@@ -21,7 +21,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(affine_residuals, module)?)?;
     module.add_function(wrap_pyfunction!(standardize, module)?)?;
     module.add_function(wrap_pyfunction!(serial_score, module)?)?;
-    module.add_function(wrap_pyfunction!(repeated_rows, module)?)
+    module.add_function(wrap_pyfunction!(repeats_beyond_chance, module)?)
 }
 
 /// A column of any stride.
@@ -212,12 +212,15 @@ fn normal_scores<'py>(
 }
 
 #[pyfunction]
-fn repeated_rows(py: Python<'_>, tables: Vec<Vec<Bound<'_, Ranks>>>) -> PyResult<Vec<usize>> {
+fn repeats_beyond_chance(
+    py: Python<'_>,
+    tables: Vec<Vec<Bound<'_, Ranks>>>,
+) -> PyResult<Vec<bool>> {
     let tables: Vec<_> = tables.iter().map(|columns| borrow(columns)).collect();
     run(py, "checking rows", |job| {
         job.map(&tables, |columns| {
             let _room = reserve(24 * columns.first().map_or(0, |ranks| ranks.rows()))?;
-            Ok(marginals::repeated_rows(columns))
+            Ok(marginals::repeats_beyond_chance(columns))
         })
     })
 }

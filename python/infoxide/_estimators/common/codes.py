@@ -1,10 +1,8 @@
 """Whether integers are amounts or arbitrary codes for classes, judged by their frequencies.
 
-Neighbouring amounts are about equally common, and go with similar values of other columns. Codes
-need do neither, so two of them that depend on each other repeat rows just as copying would.
+Neighbouring amounts are about equally common. Codes need not be, unless they are sorted by size.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -15,12 +13,12 @@ from ..._inputs import Column, Kind
 #: The rank correlation between neighbouring frequencies is above this if they vary smoothly.
 _SMOOTH = 0.6
 #: The bins of a histogram that shows the shape of the frequencies.
-_BINS = 20
+_BINS, _BINS_OF_HUMP = 20, 8
 
 
-def _frequencies(column: Column) -> NDArray[np.intp]:
-    """The number of rows with each distinct value, in the order of the values."""
-    return np.bincount(column.ranks.level_of_rows())
+def _histogram(counts: NDArray[Any], bins: int) -> NDArray[np.float64]:
+    edges = np.linspace(0, len(counts), min(bins, len(counts)) + 1).astype(np.intp)
+    return np.add.reduceat(counts, edges[:-1]) / np.diff(edges)
 
 
 def _vary_smoothly(counts: NDArray[Any]) -> bool:
@@ -33,8 +31,7 @@ def _vary_smoothly(counts: NDArray[Any]) -> bool:
 
 def _has_shape_of_amounts(column: Column, counts: NDArray[Any]) -> bool:
     """Whether its histogram is smooth, and not merely as that of codes sorted by size is."""
-    edges = np.linspace(0, len(counts), min(_BINS, len(counts)) + 1).astype(np.intp)
-    shape = np.add.reduceat(counts, edges[:-1]) / np.diff(edges)
+    shape = _histogram(counts, _BINS)
     is_consecutive = np.ptp(column.floats()) < 1.2 * len(counts)
     return _vary_smoothly(shape) and not (is_consecutive and 2 * shape[0] > shape.max())
 
@@ -43,31 +40,13 @@ def has_arbitrary_order(column: Column) -> bool:
     """Whether it has many integer values, whose frequencies show no sign of an order."""
     if column.kind is not Kind.INTEGER or column.ranks.levels < _BINS:
         return False
-    counts = _frequencies(column)
+    counts = np.bincount(column.ranks.level_of_rows())
     return not (_vary_smoothly(counts) or _has_shape_of_amounts(column, counts))
 
 
-def overdispersion(counts: NDArray[Any]) -> float:
-    """By what share neighbouring counts differ more than Poisson's would. 0 if not clearly so."""
-    steps = np.sort(np.square(np.diff(counts)))[:-2]  # less those of a point mass
-    excess = float(steps.sum() / (2 * counts.sum())) - 1
-    return excess if excess > 2 * math.sqrt(3 / len(counts)) else 0.0
-
-
-def may_be_codes(column: Column, cells: Column) -> bool:
-    """Whether a table's finest column is more like codes than like amounts in copied rows.
-
-    `cells` has one class for each distinct row of the table.
-    """
-    count, sizes = column.ranks.levels, np.bincount(cells.codes)
-    if column.kind is Kind.CONTINUOUS or len(sizes) < 1.5 * count:
-        return False
-    distinct = np.bincount(column.ranks.level_of_rows(), 1 / sizes[cells.codes])
-    if _has_shape_of_amounts(column, distinct):
-        return False
-    # Copies overdisperse the frequencies by about their number, and merging them undoes that.
-    copies = sizes @ (sizes - 1) / len(column)
-    if overdispersion(distinct) or overdispersion(_frequencies(column)) < copies / 4 - 0.5:
-        return True
-    # Nearly identical labellings pass for that, but their few distinct rows repeat very unequally.
-    return bool(4 * len(sizes) < len(column) and copies > 2 * np.median(sizes))
+def rises_and_falls(counts: NDArray[Any]) -> bool:
+    """Whether the frequencies of a column's values have one hump, as only those of amounts do."""
+    shape = _histogram(counts, _BINS_OF_HUMP)
+    peak, slopes = shape.argmax(), np.diff(shape) / shape.max()
+    is_single = (slopes[:peak] > -0.05).all() and (slopes[peak:] < 0.05).all()
+    return bool(is_single and 2 * max(shape[0], shape[-1]) < shape[peak])

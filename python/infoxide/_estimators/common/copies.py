@@ -1,29 +1,86 @@
-"""Telling copied rows from rounded ones. The default merges them, and named methods warn."""
+"""Telling copied rows from rounded or related ones. The default merges them; named methods warn.
+
+Rows repeat beyond chance if they were copied, but also if some columns decide the others, as a
+date does its month. So the repeats count as copies only if copying accounts for all that is seen.
+"""
 
 import math
 from collections.abc import Sequence
-from itertools import combinations
-from typing import Any
+from itertools import combinations, compress
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ... import _native
-from ..._inputs import Column, Kind, evenness, joint_codes, numeric_of, rank_together
-from .codes import has_arbitrary_order, may_be_codes, overdispersion
-
-Indices = NDArray[np.intp]
+from ..._inputs import (
+    Column,
+    Kind,
+    evenness,
+    joint_codes,
+    numeric_of,
+    rank_together,
+    row_of_each_class,
+    take,
+)
+from .codes import has_arbitrary_order, rises_and_falls
+from .originals import Cells, Floats, finest
 
 _FEWEST_LEVELS = 50
-_MOST_FACTORS, _MOST_INPUTS = 8, 4
-_NEXT_LEVELS = 8
-_FEW_CLASSES, _PILE = 20, 4
-_MANY_COLUMNS, _FEW_COPIES = 8, 5
-#: A row with this many times the copies of the tenth commonest is a point mass, and no copy.
-_POINT_MASS = 10
+#: So many of the finest columns are checked for their frequencies, and so many for a factor.
+_MOST_CHECKED, _MOST_FACTORS = 3, 8
+_MANY_COLUMNS = 8
+#: A smaller share of copied rows hardly moves a classical estimate.
+_FEW_COPIES = 0.02
+#: A sample's dispersion is 1. That of merged rows may be off by this factor, being estimated.
+_TOLERANCE = 1.5
+#: Resampling gives a typical row at most so many copies, with a relative variance of at most this.
+_MOST_COPIES, _MOST_VARIANCE = 5.5, 0.9
+#: The log-likelihood ratio that it takes to merge rows of what may be codes.
+_PROOF = 3
 COPIES_REMEDY = (
     'Copies, as from resampling, distort this estimator: use method="auto", or drop them'
 )
+
+
+def has_copies(columns: Sequence[Column]) -> bool:
+    """Whether some rows are copies of others. One column without ties settles it."""
+    numeric = numeric_of(columns)
+    if numeric and numeric[0].glimpse.ranks.levels == len(numeric[0].glimpse):
+        return False
+    if len(columns) >= _MANY_COLUMNS:
+        return _copies_in_many(columns) > 0
+    rank_together(columns if numeric else ())
+    return bool(numeric) and _copies([columns])[0] > 0
+
+
+def _copies(tables: Sequence[Sequence[Column]]) -> list[int]:
+    """For each set of ranked columns, how many rows are copies."""
+    counts, suspects = [0] * len(tables), []
+    for index, columns in enumerate(tables):
+        if any(column.ranks.levels == len(column) for column in columns):
+            continue
+        if len(columns) >= _MANY_COLUMNS:
+            counts[index] = _copies_in_many(columns)
+        elif len(columns) == 1:
+            counts[index] = _copies_in_one(columns[0])
+        else:
+            suspects.append(index)
+    for index in compress(suspects, _repeat_beyond_chance([tables[i] for i in suspects])):
+        counts[index] = _copies_in_several(tables[index])
+    return counts
+
+
+def _repeat_beyond_chance(tables: Sequence[Sequence[Column]]) -> list[bool]:
+    ranks = [[column.ranks for column in columns] for columns in tables]
+    return _native.repeats_beyond_chance(ranks) if ranks else []
+
+
+def _copies_in_one(column: Column) -> int:
+    levels, rows = column.ranks.levels, len(column)
+    if column.is_categorical or levels >= 0.8 * rows or column.ranks.point_mass():
+        return 0
+    return rows - levels if is_unevenly_spaced(column) else 0
 
 
 def is_unevenly_spaced(column: Column) -> bool:
@@ -31,90 +88,108 @@ def is_unevenly_spaced(column: Column) -> bool:
     return column.ranks.levels >= _FEWEST_LEVELS and evenness(column) < 0.07
 
 
-def _copies_in_one(column: Column) -> int:
-    levels, rows = column.ranks.levels, len(column)
-    suspect = levels < 0.8 * rows and not column.ranks.point_mass() and is_unevenly_spaced(column)
-    return rows - levels if suspect else 0
+def _copies_in_many(columns: Sequence[Column]) -> int:
+    """Rows that agree by chance leave more that nearly agree. Copies do not, however coarse."""
+    joint = columns[0]
+    for column in columns[1:]:
+        if (joint := joint_codes([joint, column])).classes == len(joint):
+            return 0
+    rank_together(columns)
+    if np.median(np.bincount(joint.codes)) < _MOST_COPIES and _agree_wholly(columns, joint):
+        return len(joint) - joint.classes
+    return _copies_in_several(columns) if _repeat_beyond_chance([columns])[0] else 0
 
 
-def _finest(columns: Sequence[Column]) -> Column:
-    return max(columns, key=lambda column: column.ranks.levels)
-
-
-def _follow_from_a_grid(columns: Sequence[Column]) -> bool:
-    """Whether the rows repeat because one evenly spaced column mostly decides the rest.
-
-    Dates do, and classes beside their predictions. Copies would leave its counts uneven, and share
-    a value among several originals.
-    """
-    finest = _finest(columns)
-    if (even := evenness(finest)) <= 0.5:
+def _agree_wholly(columns: Sequence[Column], joint: Column) -> bool:
+    """Whether rows that agree in three quarters of many columns nearly always agree in all."""
+    columns, distinct = _different(columns), row_of_each_class(joint)
+    if (count := len(columns)) < _MANY_COLUMNS:
         return False
-    if joint_codes(columns).classes == finest.ranks.levels:  # as on the diagonal of a matrix
-        return True
-    levels, counts = _cells(columns, finest)
-    sizes, commonest = np.bincount(levels, counts), np.zeros(finest.ranks.levels, np.intp)
-    np.maximum.at(commonest, levels, counts)
-    rivals = np.bincount(levels, 2 * counts >= commonest[levels]) - 1
-    if np.mean(rivals == 0) > 1.1 - even / 2:  # the fuller the grid, the more originals meet
-        return True
-    # The variance of the counts over their mean is 1 for draws, and the copies of a row otherwise.
-    sums, copies = sizes[1:] + sizes[:-1], np.average(counts, weights=counts)
-    dispersion, noise = (np.diff(sizes) ** 2).sum() / sums.sum(), np.linalg.norm(sums) / sums.sum()
-    return bool(even > 0.9 and dispersion * math.exp(5 * noise) < (1 + copies) / 2)
+    quarters = [joint_codes(columns[i * count // 4 : (i + 1) * count // 4]) for i in range(4)]
+    fewest = min(joint_codes(each).classes for each in combinations(take(quarters, distinct), 3))
+    return joint.classes - fewest <= 0.05 * min(joint.classes, len(joint) - joint.classes)
 
 
-def _follow_from_a_table(columns: Sequence[Column]) -> bool:
-    """Whether the rows repeat because some columns, which match only by chance, decide the rest.
-
-    Copies match in every set of columns.
-    """
-    finest = _finest(columns)
-    rest = sorted((c for c in columns if c is not finest), key=lambda c: -c.ranks.levels)
-    if len(rest) < 2 or joint_codes([finest, rest[0]]).classes < 1.1 * finest.ranks.levels:
-        return False  # where one column decides the next, they match beyond chance
-    matches, by_chance, pairs = _matches(rest, finest)
-    copied, copies = (matches - by_chance) / max(pairs - by_chance, 1), 1 + matches / len(finest)
-    for count in range(1, min(len(rest), 3)):
-        for others in combinations(rest[:_MOST_INPUTS], count):
-            matches, by_chance, _ = _matches(others, finest)
-            expected, noise = copied * (pairs - by_chance), copies * math.sqrt(3 * by_chance)
-            if matches - by_chance < expected - max(expected / 2, 3.5 * noise):
-                return True
-    return False
+def _different(columns: Sequence[Column]) -> list[Column]:
+    """Without those that rise and fall exactly as another does."""
+    return [*{column.ranks.fingerprint: column for column in columns}.values()]
 
 
-def _follow_from_codes(columns: Sequence[Column]) -> bool:
-    """Whether the rows may repeat because the finest column names classes that predict the rest.
+def _copies_in_several(columns: Sequence[Column]) -> int:
+    """For rows that repeat beyond chance."""
+    if finest(columns).is_categorical:
+        return 0
+    by_levels = sorted(columns, key=lambda column: -column.ranks.levels)
+    cells, different = Cells(columns), _different(by_levels)
+    copies = int((cells.counts - cells.originals).sum())
+    if copies < _FEW_COPIES * len(cells.codes):
+        return 0
+    fine = (c for c in numeric_of(different) if c.ranks.levels == len(cells.counts))
+    if sum(c.kind is Kind.CONTINUOUS and is_unevenly_spaced(c) for c in fine) > 1:
+        return copies  # whatever else the table holds, such as row numbers
+    checked = {c: _frequencies(cells, c) for c in numeric_of(by_levels[:_MOST_CHECKED])}
+    # The more columns agree, the more evidence it takes to doubt that the rows were copied.
+    if any(max(-f.for_copies, f.too_even) > len(different) - 1 for f in checked.values()):
+        return 0
+    if _agree_wholly(columns, joint_codes(columns)):
+        return copies
+    most = by_levels[0].ranks.levels
+    codes = [f for c, f in checked.items() if f.may_be_codes and 2 * c.ranks.levels > most]
+    return 0 if _follow_from_codes(cells, codes) or _follow_from_a_factor(columns) else copies
 
-    Among many columns, copies show all the same: the coarser columns alone single them out.
-    """
-    finest, cells = _finest(columns), joint_codes(columns)
-    if not any(may_be_codes(c, cells) for c in columns if c.ranks.levels == finest.ranks.levels):
+
+class _Frequencies(NamedTuple):
+    """What the frequencies of a column's values say. The numbers are log-likelihood ratios."""
+
+    #: Copies make neighbouring ones differ more than a sample's do. Negative if they do not.
+    for_copies: float
+    #: Merging must undo that and no more, whereas it leaves one row for each date of a calendar.
+    too_even: float
+    #: Codes differ all the same.
+    too_uneven: float
+    #: Whole or evenly spaced numbers may be, unless their histogram has the hump of an amount.
+    may_be_codes: bool
+
+
+def _frequencies(cells: Cells, column: Column) -> _Frequencies:
+    def misfit(dispersion: float) -> float:
+        """The log-likelihood ratio against a dispersion of 1. Overlapping bends count half."""
+        return column.ranks.levels / 4 * (dispersion - 1 - math.log(max(dispersion, 1e-3)))
+
+    counts, originals, squares = cells.on_grid(column)
+    as_sample, as_copies = _dispersion(counts, counts), _dispersion(counts, squares)
+    merged = _dispersion(originals, originals)
+    is_numbering = not (column.floats() % 1).any() or evenness(column) > 0.8
+    return _Frequencies(
+        for_copies=misfit(max(as_sample, 1)) - misfit(min(as_copies, 1)),
+        too_even=misfit(min(merged * _TOLERANCE, 1)) / 2,
+        too_uneven=misfit(max(merged / _TOLERANCE, 1)),
+        may_be_codes=is_numbering and not rises_and_falls(originals),
+    )
+
+
+def _dispersion(counts: Floats, variances: Floats) -> float:
+    """The variance of the counts from place to place, as a multiple of the one expected."""
+    bends, expected = np.diff(counts, 2) ** 2, np.convolve(variances, [1, 4, 1])[2:-2]
+    ratios = bends[expected > 0] / expected[expected > 0]
+    return float(ratios.clip(max=16).mean()) if len(ratios) > 3 else 1.0
+
+
+def _follow_from_codes(cells: Cells, codes: Sequence[_Frequencies]) -> bool:
+    """Related codes repeat rows more often than anything is resampled, so copies need proof."""
+    if not codes or np.gcd.reduce(cells.counts) > 1:  # no sample repeats all its rows alike
         return False
-    different = {column.ranks.fingerprint: column for column in columns}.values()
-    if len(different) < _MANY_COLUMNS:
-        return True
-    coarser = joint_codes(sorted(different, key=lambda column: column.ranks.levels)[:-2])
-    return cells.classes - coarser.classes > 0.01 * (len(cells) - cells.classes)
+    is_shown = sum(each.for_copies for each in codes) > _PROOF
+    fits = all(each.too_uneven < 1 for each in codes) and _has_few_copies_of_each(cells)
+    return not (is_shown and fits)
 
 
-def _cells(columns: Sequence[Column], finest: Column) -> tuple[Indices, Indices]:
-    """For each distinct row, its level of the finest column and its count."""
-    _, rows, counts = np.unique(joint_codes(columns).codes, return_index=True, return_counts=True)
-    return finest.ranks.level_of_rows().astype(np.intp)[rows], counts
-
-
-def _matches(others: Sequence[Column], finest: Column) -> tuple[float, float, float]:
-    """Of the pairs of rows at one level: those that match, those that would by chance, and all."""
-    stride = finest.ranks.levels + _NEXT_LEVELS
-    cells = joint_codes(others).codes * np.int64(stride) + finest.ranks.level_of_rows()
-    keys, counts = np.unique(cells, return_counts=True)
-    levels = keys % stride
-    in_level = np.bincount(levels, counts)[levels]
-    alike, nearby = _nearby(keys, counts) - counts, _nearby(levels, counts) - in_level
-    pairs = counts * (in_level - 1)
-    return float(counts @ (counts - 1)), (pairs * alike / nearby).sum(), pairs.sum()
+def _has_few_copies_of_each(cells: Cells) -> bool:
+    """As resampling gives, apart from a small class that may have many."""
+    counts, originals, classes = cells.counts, cells.originals, cells.classes
+    copies = (np.bincount(classes, counts) / np.bincount(classes, originals))[classes]
+    variance = np.mean((counts / copies - originals) ** 2 / originals)
+    return bool(np.median(copies.repeat(originals)) < _MOST_COPIES and variance < _MOST_VARIANCE)
 
 
 def _follow_from_a_factor(columns: Sequence[Column]) -> bool:
@@ -122,85 +197,15 @@ def _follow_from_a_factor(columns: Sequence[Column]) -> bool:
 
     Revenue and price do, where quantities are few. The factor in its place shows if more is amiss.
     """
-    finest = _finest(columns)
-    rest = [column for column in columns if column is not finest]
+    product = finest(columns)
+    rest = [column for column in columns if column is not product]
     for column in numeric_of(rest)[:_MOST_FACTORS]:
         with np.errstate(all="ignore"):
-            ratios = np.nan_to_num(finest.floats() / column.floats(), posinf=0, neginf=0)
-        factor = Column(finest.name, ratios, Kind.CONTINUOUS)
-        if 1 < factor.ranks.levels < 0.8 * finest.ranks.levels:
-            distinct = {each.ranks.fingerprint: each.ranks for each in (factor, *rest)}
-            return not _native.repeated_rows([[*distinct.values()]])[0]
+            ratios = np.nan_to_num(product.floats() / column.floats(), posinf=0, neginf=0)
+        factor = Column(product.name, ratios, Kind.CONTINUOUS)
+        if 1 < factor.ranks.levels < 0.8 * product.ranks.levels:
+            return not _repeat_beyond_chance([_different([factor, *rest])])[0]
     return False
-
-
-def _copies(tables: Sequence[Sequence[Column]]) -> list[int]:
-    """For each set of ranked columns, how many rows look copied rather than rounded."""
-    counts = [0] * len(tables)
-    suspects = [
-        index
-        for index, columns in enumerate(tables)
-        if all(column.ranks.levels < len(column) for column in columns)
-        and not _finest(columns).is_categorical
-    ]
-    ranks = [[column.ranks for column in tables[index]] for index in suspects]
-    reasons = _follow_from_a_grid, _follow_from_codes, _follow_from_a_table, _follow_from_a_factor
-    for index, copies in zip(suspects, _native.repeated_rows(ranks) if ranks else (), strict=True):
-        columns = tables[index]
-        if len(columns) == 1:
-            counts[index] = _copies_in_one(columns[0])
-        elif copies:
-            counts[index] = 0 if any(explains(columns) for explains in reasons) else copies
-    return counts
-
-
-def has_copies(columns: Sequence[Column]) -> bool:
-    """Whether more rows repeat than rounding explains. One column without ties settles it."""
-    numeric = numeric_of(columns)
-    if not numeric or numeric[0].glimpse.ranks.levels == len(numeric[0].glimpse):
-        return False
-    rank_together(columns)
-    return _has_copies_throughout(columns) or _oversampled_rows(columns) is not None
-
-
-def _has_copies_throughout(columns: Sequence[Column]) -> bool:
-    return _copies([columns])[0] > 0 or _tie_only_together(columns)
-
-
-def _oversampled_rows(columns: Sequence[Column]) -> NDArray[np.bool_] | None:
-    """Beside one rounded column: the rows of classes that pile up on a few scattered values of it.
-
-    Rounding would fill the values in between too, as it does in the other classes.
-    """
-    finest = _finest(numeric_of(columns))
-    others = [column for column in columns if column is not finest]
-    count = finest.ranks.levels
-    if not others or count < _FEWEST_LEVELS or _finest(others).ranks.levels > _FEW_CLASSES:
-        return None
-    if (classes := joint_codes(others)).classes > _FEW_CLASSES:
-        return None
-    cells = classes.codes * np.int64(count) + finest.ranks.level_of_rows()
-    table = np.bincount(cells, minlength=classes.classes * count).reshape(-1, count)
-    is_shared, is_copied = np.count_nonzero(table, axis=0) > 1, np.zeros(len(table), bool)
-    for index, counts in enumerate(table):
-        piles = np.flatnonzero(counts >= _PILE)
-        if len(piles) >= _POINT_MASS and counts[piles].sum() > 0.9 * counts.sum():
-            gaps = np.diff(piles)
-            is_scattered = np.bincount(gaps).max() < 0.7 * len(gaps)
-            is_copied[index] = is_scattered and is_shared[piles].mean() > 0.5
-    if not 0 < is_copied.sum() < len(table):
-        return None
-    are_codes = finest.kind is not Kind.CONTINUOUS and overdispersion(table[~is_copied].sum(axis=0))
-    return None if are_codes else is_copied[classes.codes]
-
-
-def _tie_only_together(columns: Sequence[Column]) -> bool:
-    """Whether many continuous columns tie in the same few rows, and nowhere else."""
-    fine = [column.ranks.levels for column in columns if column.kind is Kind.CONTINUOUS]
-    most, rows = max(fine, default=0), len(columns[0])
-    if fine.count(most) < _MANY_COLUMNS or not rows / _FEW_COPIES <= most < rows:
-        return False
-    return joint_codes(columns).classes == most
 
 
 def has_copies_alone(column: Column) -> bool:
@@ -212,8 +217,7 @@ def repeated_row_warnings(tables: Sequence[Sequence[Column]]) -> list[tuple[str,
     """For each set of ranked columns, a warning if its rows look copied rather than rounded."""
     warnings: list[tuple[str, ...]] = [()] * len(tables)
     for index, copies in enumerate(_copies(tables)):
-        if copies:
-            columns = tables[index]
+        if copies and copies >= _FEW_COPIES * len((columns := tables[index])[0]):
             names = " and ".join(dict.fromkeys([columns[0].name, columns[-1].name]))
             warnings[index] = (
                 f"{copies:,} of {len(columns[0]):,} rows of {names} are repeated rows, more than "
@@ -227,7 +231,7 @@ def merged_integer_warnings(columns: Sequence[Column], rows: int, kept: int) -> 
     numeric = numeric_of(columns)
     if len(columns) >= _MANY_COLUMNS or any(c.kind is not Kind.INTEGER for c in numeric):
         return ()
-    if not has_arbitrary_order(_finest(numeric)):
+    if not (numeric and has_arbitrary_order(finest(numeric))):
         return ()
     names = " and ".join(dict.fromkeys([numeric[0].name, numeric[-1].name]))
     return (
@@ -235,67 +239,6 @@ def merged_integer_warnings(columns: Sequence[Column], rows: int, kept: int) -> 
         "copies, as from a bootstrap. If the integers are codes for classes, the estimate is far "
         "too low: wrap them in ix.labels. If they are amounts, wrap them in ix.continuous",
     )
-
-
-def distinct_rows(
-    columns: Sequence[Column], apart: Sequence[NDArray[Any]] = ()
-) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """The first row of each set of copies, and each row's place among those.
-
-    Rows that differ in any of the codes `apart` are no copies. Nor are the rows of a point mass.
-    Rounded rows also agree by chance, which is evidence, so as many of them stay distinct.
-    """
-    oversampled = None if _has_copies_throughout(columns) else _oversampled_rows(columns)
-    columns = [*columns, *(Column("", each, Kind.CATEGORICAL) for each in apart)]
-    codes = joint_codes(columns).codes
-    counts = np.bincount(codes)
-    if oversampled is None:
-        is_mass = counts > _POINT_MASS * np.sort(counts)[-min(_POINT_MASS, len(counts))]
-        originals = np.where(is_mass, counts, _originals(columns, codes, counts))
-    else:
-        originals = np.where(np.bincount(codes, oversampled), 1, counts)
-    # The rows of a cell are divided among its originals.
-    order = np.argsort(codes, kind="stable")
-    starts = (counts.cumsum() - counts)[codes[order]]
-    firsts = np.empty(len(codes), np.intp)
-    firsts[order] = order[starts + (np.arange(len(codes)) - starts) % originals[codes[order]]]
-    return np.unique(firsts, return_inverse=True)
-
-
-def _originals(
-    columns: Sequence[Column], codes: NDArray[np.uint32], counts: NDArray[np.intp]
-) -> NDArray[np.intp]:
-    """For each cell of equal rows, how many of them probably agree by chance.
-
-    Chance gives a cell the share of its value of the finest column that like cells have of the
-    next values.
-    """
-    finest = _finest(numeric_of(columns))
-    others = [column for column in columns if column is not finest]
-    if not others:
-        return np.ones(len(counts), np.intp)
-    rows = np.unique(codes, return_index=True)[1]
-    stride = finest.ranks.levels + _NEXT_LEVELS
-    levels = finest.ranks.level_of_rows().astype(np.int64)[rows]
-    keys = joint_codes(others).codes[rows] * np.int64(stride) + levels
-    order, in_level = keys.argsort(), np.bincount(levels, counts)[levels]
-    alike, nearby = _nearby(keys, counts) - counts, _nearby(levels, counts) - in_level
-    by_chance = (in_level - counts) * alike / np.maximum(nearby - alike, 1 + nearby / 10)
-    by_copying = max(np.average(counts - 1 - by_chance, weights=counts), 1e-9)
-    expected = (counts - 1) * by_chance / (by_chance + by_copying) / (1 + by_copying)
-    # Rounded up or down so that the total is right, in an order that the values alone decide.
-    totals = np.floor(expected[order].cumsum() + 0.5)
-    found = np.empty(len(counts), np.intp)
-    found[order] = 1 + np.diff(totals, prepend=0)
-    return found.clip(1, counts)
-
-
-def _nearby(keys: NDArray[np.int64], counts: NDArray[np.intp]) -> NDArray[np.intp]:
-    """The total count of the cells whose keys are close to each one's."""
-    order = keys.argsort()
-    sums = np.concatenate([[0], counts[order].cumsum()])
-    low, high = (np.searchsorted(keys[order], keys + e) for e in (-_NEXT_LEVELS, _NEXT_LEVELS + 1))
-    return sums[high] - sums[low]
 
 
 def copies_together(shuffle: NDArray[np.int64], columns: Sequence[Column]) -> NDArray[np.intp]:

@@ -1,6 +1,5 @@
-//! Ties: breaking them with noise, and telling rounding from point masses and copied rows.
+//! Ties: breaking them with noise, and telling rounding from point masses.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use rand::seq::SliceRandom;
@@ -9,12 +8,6 @@ use rand_xoshiro::Xoshiro256PlusPlus;
 
 use super::{Ranks, scramble};
 use crate::{Job, Result};
-
-/// Copied rows show at this many levels or more. A point mass shows at one.
-const MIN_LEVELS_WITH_COPIES: usize = 10;
-/// They are sought at about this many levels at most, in stretches of neighbouring ones.
-const MOST_LEVELS: usize = 1 << 16;
-const LEVELS_IN_RUN: usize = 256;
 
 /// Ascending values, and the row of each.
 pub struct SortedColumn {
@@ -140,101 +133,4 @@ pub fn point_mass(ranks: &Ranks) -> Option<(u32, usize)> {
     };
     let level = (0..ranks.levels()).find(stands_out)?;
     Some((ranks.order[ranks.run(level).start], count(level)))
-}
-
-/// The number of rows that copy an earlier row, if rounding does not explain them; otherwise 0.
-///
-/// In the column with the most levels, rounding makes rows at the same level agree in the other
-/// columns about as often as rows at neighbouring levels do. Copies make them agree far more often.
-pub fn repeated_rows(columns: &[&Ranks]) -> usize {
-    let finest = (0..columns.len()).max_by_key(|&i| columns[i].levels()).expect("a column");
-    let (ranks, n) = (columns[finest], columns[finest].rows());
-    // Where levels hold many rows each, agreement in a column of few values is plain dependence.
-    let varied = columns.iter().filter(|column| column.levels() >= 20).count();
-    let coarse = ranks.levels().pow(2) < 8 * n && varied < 2;
-    if columns.len() < 2 || ranks.levels() * 50 > n * 49 || coarse {
-        return 0;
-    }
-    if ranks.runs().filter(|run| run.len() > 1).nth(MIN_LEVELS_WITH_COPIES - 1).is_none() {
-        return 0;
-    }
-    // For the rows at some positions, a hash of their levels in the other columns.
-    let hashes = |positions: &[Range<usize>]| -> Vec<u64> {
-        let rows = || positions.iter().flat_map(|run| &ranks.order[run.clone()]);
-        let (mut wanted, mut rest) = (vec![0u64; n.div_ceil(64)], vec![0u64; n]);
-        rows().for_each(|&row| wanted[row as usize / 64] |= 1 << (row % 64));
-        for (_, column) in columns.iter().enumerate().filter(|&(i, _)| i != finest) {
-            for (level, run) in column.runs().enumerate() {
-                for row in column.order[run].iter().map(|&row| row as usize) {
-                    if wanted[row / 64] >> (row % 64) & 1 == 1 {
-                        rest[row] = scramble(rest[row]) ^ level as u64;
-                    }
-                }
-            }
-        }
-        rows().map(|&row| rest[row as usize]).collect()
-    };
-    // Rows that agree with another one at their own level, and at the level below, with each level
-    // cut to a few rows, so that a point mass does not drown the others.
-    const FEW: usize = 8;
-    let (mut within, mut across) = (Tally::default(), Tally::default());
-    let (mut previous, mut levels_with_copies): (&[u64], _) = (&[], 0);
-    // Of very many levels, evenly spaced stretches tell as much as all would.
-    let starts = (0..ranks.levels()).step_by(LEVELS_IN_RUN * (1 + ranks.levels() / MOST_LEVELS));
-    let levels = starts.flat_map(|start| start..ranks.levels().min(start + LEVELS_IN_RUN));
-    // Scattered, since copies may have been appended, and a series' first rows agree anyway.
-    let few = |run: Range<usize>| {
-        let scattered = |draw: usize| scramble((run.start + draw) as u64) as usize % run.len();
-        let offset = |draw| if run.len() <= FEW { draw } else { scattered(draw) };
-        let mut positions: Vec<_> =
-            (0..run.len().min(FEW)).map(|i| run.start + offset(i)).collect();
-        positions.sort_unstable();
-        positions.dedup();
-        positions
-    };
-    let runs: Vec<_> = levels.map(|level| few(ranks.run(level))).collect();
-    let chosen: Vec<_> = runs.iter().flatten().map(|&position| position..position + 1).collect();
-    let drawn = hashes(&chosen);
-    let mut later = &drawn[..];
-    for run in runs {
-        let here = later.split_off(..run.len()).expect("a hash for each");
-        let before = within.agreeing;
-        for (i, value) in here.iter().enumerate() {
-            within.add(value, &here[..i]);
-            across.add(value, previous);
-        }
-        levels_with_copies += usize::from(within.agreeing > before);
-        previous = here;
-    }
-    let (observed, expected) = (within.rate(), across.rate());
-    let noise = (expected * (1.0 - expected) / within.pairs.max(1) as f64).sqrt();
-    let clearly = observed > 2.0 * expected || 1.0 - observed < 0.5 * (1.0 - expected);
-    if levels_with_copies < MIN_LEVELS_WITH_COPIES || !clearly || observed <= expected + 5.0 * noise
-    {
-        return 0;
-    }
-    let mut rest = hashes(std::slice::from_ref(&(0..n)));
-    let copies_in = |run: Range<usize>| {
-        rest[run.clone()].sort_unstable();
-        rest[run].windows(2).filter(|pair| pair[0] == pair[1]).count()
-    };
-    let copies: usize = ranks.runs().map(copies_in).sum();
-    if copies * 50 > n { copies } else { 0 }
-}
-
-#[derive(Default)]
-struct Tally {
-    pairs: usize,
-    agreeing: usize,
-}
-
-impl Tally {
-    fn add(&mut self, value: &u64, others: &[u64]) {
-        self.pairs += others.len();
-        self.agreeing += others.iter().filter(|&other| other == value).count();
-    }
-
-    fn rate(&self) -> f64 {
-        self.agreeing as f64 / self.pairs.max(1) as f64
-    }
 }
