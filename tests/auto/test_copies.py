@@ -112,7 +112,7 @@ def test_copies_show_in_many_coarse_columns(random, form, values):
     rows = random.permutation(np.r_[:400, random.integers(20, size=360)])
     with warnings.catch_warnings(action="ignore"):
         assert ix.mutual_info(answers[rows], is_rare[rows]) < 0.3  # unmerged, log(2)
-    found = ix.mutual_info_scores(answers[rows], is_rare[rows], pvalue=True, n_resamples=39)
+        found = ix.mutual_info_scores(answers[rows], is_rare[rows], pvalue=True, n_resamples=39)
     assert np.mean(found.pvalue < 0.05) < 0.2
 
 

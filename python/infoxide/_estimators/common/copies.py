@@ -62,8 +62,8 @@ def _copies(tables: Sequence[Sequence[Column]]) -> list[int]:
             continue
         if len(columns) >= _MANY_COLUMNS:
             counts[index] = _copies_in_many(columns)
-        elif len(columns) == 1:
-            counts[index] = _copies_in_one(columns[0])
+        elif len(_different(columns)) == 1:  # as on the diagonal of a matrix
+            counts[index] = min(map(_copies_in_one, dict.fromkeys(columns)))
         else:
             suspects.append(index)
     for index in compress(suspects, _repeat_beyond_chance([tables[i] for i in suspects])):
