@@ -8,7 +8,6 @@ curves precisely (Cochrane and Orcutt 1949).
 from collections.abc import Callable
 
 import numpy as np
-from numpy.polynomial.chebyshev import chebvander
 
 from .moments import Floats
 from .regression import Regression
@@ -38,6 +37,7 @@ def refit_if_slow(
         left = rows[:, 1:] - kept * rows[:, :-1]
         return left - left.mean(axis=1, keepdims=True)
 
+    chebvander = np.polynomial.chebyshev.chebvander  # which NumPy loads on first use
     curves = chebvander(given / np.sqrt(3 + given**2), _DEGREE - 2)[..., 1:].transpose(0, 2, 1)
     basis, freed = np.vstack([given, given**2, *curves]), np.vstack(targets)
     freed[:count] -= (
