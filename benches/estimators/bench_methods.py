@@ -12,6 +12,7 @@ from scipy.stats import gaussian_kde
 from sklearn import feature_selection, metrics
 
 import infoxide as ix
+import plain
 
 RNG = np.random.default_rng(0)
 NAMES = np.array([f"class {i}" for i in range(10)])
@@ -55,6 +56,29 @@ def bench_kde(race):
         {"SciPy": lambda: -np.log(gaussian_kde(x)(x)).mean()},
         target=10,
         atol=0.02,
+    )
+
+
+SMALL = {
+    "knn MI": (partial(ix.mutual_info, method="knn"), plain.ksg),
+    "knn divergence": (partial(ix.divergence, method="knn"), plain.divergence),
+    "gaussian MI": (partial(ix.mutual_info, method="gaussian"), plain.gaussian_mutual_info),
+    "KDE entropy": (
+        lambda x, y: ix.entropy(x, method="kde"),
+        lambda x, y: -np.log(gaussian_kde(x.T)(x.T)).mean(),
+    ),
+}
+
+
+@pytest.mark.parametrize("pack", [np.asarray, pd.DataFrame], ids=["array", "pandas"])
+@pytest.mark.parametrize("work", SMALL)
+def bench_small_call(race, work, pack):
+    (ours, peer), samples = SMALL[work], [*map(pack, RNG.normal(size=(2, 100, 3)))]
+    race(
+        f"{work}, 100 x 3, {type(samples[0]).__name__}",
+        partial(ours, *samples),
+        {"plain": lambda: peer(*map(np.asarray, samples))},
+        target=1,
     )
 
 

@@ -80,9 +80,10 @@ def wasserstein(x: Any, y: Any, *, p: float = 1, root: bool = True, batched: boo
             f"{_MAX_PAIRS:,} pairs; use fewer rows, or ix.kernel.mmd_squared"
         )
     sources, targets = (call.array(each.points, call.double) for each in (first, second))
-    problems = zip(sources, targets, strict=True) if batched else [(sources, targets)]
-    values = call.xp.stack([_distance(call, *problem, float(p), root) for problem in problems])
-    return call.result(values if batched else values[0])
+    if not batched:
+        return call.result(_distance(call, sources, targets, float(p), root))
+    problems = zip(sources, targets, strict=True)
+    return call.result(call.xp.stack([_distance(call, *each, float(p), root) for each in problems]))
 
 
 def _distance(call: Call, x: Array, y: Array, p: float, root: bool) -> Array:
@@ -104,7 +105,7 @@ def _plan(x: Array, y: Array, p: float) -> tuple[Array, Array, Array]:
     # Whole masses keep the plan free of rounding.
     total = math.lcm(len(x), len(y))
     if x.shape[1] == 1:
-        return _plan_on_line(np.argsort(x[:, 0]), np.argsort(y[:, 0]), total)
+        return _plan_on_line(x[:, 0].argsort(), y[:, 0].argsort(), total)
     if len(x) < len(y):
         targets, sources, masses = _plan(y, x, p)
         return sources, targets, masses

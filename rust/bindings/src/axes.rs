@@ -3,7 +3,7 @@
 use std::collections::btree_map::{BTreeMap, Entry};
 use std::sync::Arc;
 
-use infoxide_core::marginals::{Piece, SortedColumn, gaussianize, untied_scores};
+use infoxide_core::marginals::{self, Piece, SortedColumn, gaussianize, untied_scores};
 use infoxide_core::memory::reserve;
 use infoxide_core::neighbors::{self, Line};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
@@ -39,15 +39,18 @@ impl Axis {
         total / self.axis.order.len() as f64
     }
 
-    /// The first and the last decile, interpolated linearly.
-    #[getter]
-    fn deciles(&self) -> [f64; 2] {
+    /// The values with the first and the last decile at 0 and 1, and the distance between those.
+    fn between_deciles<'py>(&self, py: Python<'py>) -> PyResult<(Floats<'py>, f64)> {
+        const FARTHEST: f64 = 1e4; // an isolated row counts alike at any distance
         let sorted = self.axis.line.values();
-        [0.1, 0.9].map(|share| {
+        let [low, high] = [0.1, 0.9].map(|share| {
             let place = share * (sorted.len() - 1) as f64;
             let (below, above) = (sorted[place as usize], sorted[place.ceil() as usize]);
             (above - below) * place.fract() + below
-        })
+        });
+        let unit = if high > low { high - low } else { 1.0 };
+        let values = sorted.iter().map(|value| ((value - low) / unit).clamp(-FARTHEST, FARTHEST));
+        Ok((self.by_row(py, values)?, unit))
     }
 
     fn log_slopes<'py>(&self, py: Python<'py>) -> PyResult<Floats<'py>> {
@@ -89,7 +92,7 @@ fn score_axes(
                 entry.insert(Arc::new(Line::new(untied_scores(job, ranks.rows())?)));
             }
         }
-        let axis = |&(ranks, seed): &(&infoxide_core::marginals::Ranks, u64)| {
+        let axis = |&(ranks, seed): &(&marginals::Ranks, u64)| {
             let untied = &lines[&ranks.rows()];
             let axis = if stretched {
                 let _room = reserve(36 * ranks.rows())?;
@@ -119,7 +122,8 @@ fn value_axes(
         .map(|(ranks, rows, seed)| (&ranks.get().0, rows.as_array(), *seed))
         .collect();
     run(py, "dequantising", |job| {
-        job.sized(columns.iter().map(|(ranks, ..)| ranks.rows()).sum());
+        let size = |ranks: &marginals::Ranks| ranks.rows() / if ranks.has_ties() { 1 } else { 8 };
+        job.sized(columns.iter().map(|(ranks, ..)| size(ranks)).sum());
         job.map(&columns, |(ranks, rows, seed)| {
             let _room = reserve(36 * ranks.rows())?;
             let levels = ranks.values(|row| rows[row]);

@@ -129,14 +129,18 @@ impl Ranks {
 fn rank(py: Python<'_>, columns: Vec<Column<'_>>) -> PyResult<Vec<Ranks>> {
     let views: Vec<_> = columns.iter().map(Column::view).collect();
     run(py, "ranking", |job| {
-        job.sized(views.iter().map(Keys::rows).sum()).map(&views, |view| {
-            let ranks = marginals::Ranks::new(job, view)?;
-            Ok(Ranks(match view {
-                View::Floats(values) => ranks.tie_round_off(|row| values[row]),
-                View::Singles(values) => ranks.tie_round_off(|row| values[row].into()),
-                View::Integers(_) => ranks,
-            }))
-        })
+        // A short column takes little longer to rank than to hand to a thread.
+        job.sized(views.iter().map(|view| view.rows().saturating_sub(75)).sum()).map(
+            &views,
+            |view| {
+                let ranks = marginals::Ranks::new(job, view)?;
+                Ok(Ranks(match view {
+                    View::Floats(values) => ranks.tie_round_off(|row| values[row]),
+                    View::Singles(values) => ranks.tie_round_off(|row| values[row].into()),
+                    View::Integers(_) => ranks,
+                }))
+            },
+        )
     })
 }
 

@@ -26,8 +26,9 @@ const STAGE: &str = "neighbours";
 
 type Codes<'py> = Option<PyReadonlyArray1<'py, u32>>;
 
+/// Threads share a search by its rows, so further axes of a few rows are little reason to wake one.
 fn size(axes: &[&neighbors::Axis]) -> usize {
-    axes.iter().map(|axis| axis.order.len()).sum()
+    axes.first().map_or(0, |axis| axis.order.len()) * (axes.len().min(8) + axes.len() / 16)
 }
 
 fn require_rows(name: &str, found: usize, rows: usize) -> PyResult<()> {

@@ -103,7 +103,9 @@ def pivots(correlations: Floats) -> Floats | None:
         found = np.linalg.cholesky(correlations).diagonal().astype(float)
         # With variances up to 1, all eigenvalues but the least have a product under e.
         if math.prod(found.tolist()) ** 2 <= math.e * flat:
-            np.linalg.cholesky(correlations - flat * np.eye(len(correlations)))
+            lowered = correlations.copy()
+            lowered.flat[:: len(lowered) + 1] -= flat
+            np.linalg.cholesky(lowered)
     except np.linalg.LinAlgError:
         return None
     return found

@@ -1,7 +1,6 @@
 """The method object, and the closed forms."""
 
 import math
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
@@ -242,11 +241,9 @@ def _whitened_spectrum(
             correlation = abs(moments.dot(row_of[x], row_of[y]))
             return [1 - correlation, 1 + correlation], (1, 1), freedom
 
-    def ordering(variable: Variable) -> list[int]:
+    def ordering(variable: Variable) -> list[bytes]:
         """Sorting by this makes the bits independent of the arguments' order."""
-        return [
-            zlib.crc32((c.codes if c.is_categorical else row_of[c])[:256].data) for c in variable
-        ]
+        return [(c.codes if c.is_categorical else row_of[c])[:256].tobytes() for c in variable]
 
     variables = sorted(problem.variables, key=ordering)
     matrix = moments.correlations([c for v in (*variables, problem.given) for c in v], row_of)

@@ -166,19 +166,16 @@ def _sample(variable: Variable, *, scores: bool) -> Sample:
     return rows, class_codes(variable)
 
 
-def _tamed(variable: Variable, options: Options) -> tuple[Floats, Floats]:
+def _tamed(variable: Variable, options: Options) -> tuple[Floats, Floats | float]:
     """Roughly normal, sphered columns, and the log of how much volumes grew at each row."""
     axes, log_scale = dequantized_axes(numeric_of(variable), "auto", options)
-    rows = np.array([axis.values() for axis in axes])
-    low, high = np.array([axis.deciles for axis in axes]).T[..., None]
-    unit = np.where(high > low, high - low, 1)
-    with np.errstate(over="ignore"):
-        rows = ((rows - low) / unit).clip(-1e4, 1e4)  # an isolated row counts alike at any distance
+    columns, units = zip(*[axis.between_deciles() for axis in axes], strict=True)
+    rows = np.array(columns)
     bulk = rows.clip(-2, 3)
-    sphere = whitener(
-        products(bulk - bulk.sum(axis=1, keepdims=True) / bulk.shape[1]) / rows.shape[1]
-    )
-    log_scale += np.log(np.linalg.norm(sphere, axis=1)).sum() - np.log(unit).sum()
+    bulk -= bulk.sum(axis=1, keepdims=True) / bulk.shape[1]
+    sphere = whitener(products(bulk) / rows.shape[1])
+    log_scale += sum([math.log(math.hypot(*row)) for row in sphere.tolist()])
+    log_scale -= sum(map(math.log, units))
     return sphere @ rows, sum(axis.log_slopes() for axis in axes) + log_scale
 
 

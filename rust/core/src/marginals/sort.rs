@@ -194,6 +194,9 @@ impl Sorter {
         }
         let (low, high) =
             order.iter().fold((u64::MAX, 0), |(low, high), &i| (low.min(key(i)), high.max(key(i))));
+        if low == high {
+            return tied[1..].fill(true);
+        }
         let bits = u64::BITS - (high - low).leading_zeros();
         // Floats within a few binades are spread evenly enough for two digits.
         let even = bits <= 54 && order.len() <= 4 * PIECE;
