@@ -1,6 +1,6 @@
 """Times each default call on one sample in many forms, to find those that are far slower.
 
-    python benches/cliffs.py [--match REGEX] [--rows 3000]
+    python benches/cliffs.py [--match REGEX] [--rows 3000] [--correlation 0.5]
 
 A line has the call's time on continuous float64 arrays, and its slowest forms as multiples of that.
 """
@@ -112,11 +112,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--match", default="", help="a regular expression for the calls' names")
     parser.add_argument("--rows", type=int, default=3000)
+    parser.add_argument("--correlation", type=float, default=0.5, help="of any two columns")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     ix.entropy(pl.DataFrame({"word": ["a", "b"] * 9}))  # loads what frames need
     rng = np.random.default_rng(0)
-    table = (rng.normal(size=(options.rows, 32)) + rng.normal(size=(options.rows, 1))) / 2**0.5
+    own, shared = rng.normal(size=(options.rows, 32)), rng.normal(size=(options.rows, 1))
+    table = own * (1 - options.correlation) ** 0.5 + shared * options.correlation**0.5
     for name, (call, widths) in CALLS.items():
         if not re.search(options.match, name):
             continue
