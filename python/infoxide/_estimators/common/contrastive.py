@@ -48,8 +48,12 @@ def exponentials(scores: Matrix) -> Matrix:
 
 
 def _balancing_factors(chances: Matrix, shares: Matrix) -> Matrix:
-    """By Sinkhorn's iteration: factors that give each column its share, once rows have theirs."""
-    factors: NDArray[Any] = shares
+    """By Sinkhorn's iteration: factors that give each column its share, once rows have theirs.
+
+    It converges slowly where the dependence is strong. But the codes of x and y are then spread
+    alike, so it starts from the solution for a symmetric kernel.
+    """
+    factors: NDArray[Any] = shares / np.sqrt(shares[..., None, :] @ chances + 1e-2)[..., 0, :]
     for _ in range(3):
         by_row = shares / (chances @ factors[..., None])[..., 0]
         factors = shares / np.maximum((by_row[..., None, :] @ chances)[..., 0, :], 1e-9)
