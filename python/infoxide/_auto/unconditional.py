@@ -5,7 +5,7 @@ Each is a lower bound on held-out rows, or a classical estimator within its rang
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -27,14 +27,16 @@ from .._estimators import (
 )
 from .._estimators.chain import terms_of, total
 from .._estimators.common.contrastive import TRIAL_ROWS
-from .._estimators.common.diagnostics import is_smooth, looks_normal, values_repeat
+from .._estimators.common.diagnostics import has_normal_scores, is_tied, looks_normal
 from .._estimators.common.encoding import coded_columns
+from .._estimators.common.latent import can_be_latent
 from .._estimators.common.moments import scored, standardized
 from .._estimators.common.screening import rows_for_power
 from .._estimators.common.views import Views
 from .._estimators.copula import fit_copula
 from .._estimators.critic import CriticFit
 from .._estimators.estimate import BoundKind
+from .._estimators.latent_copula import LatentFit
 from .._estimators.log_bilinear import LogBilinearFit
 from .._estimators.residual import regressions
 from .._estimators.subset import screened
@@ -55,9 +57,13 @@ _MOST_SCREENED = 48
 _TESTED_ROWS = 200
 #: With fewer rows, for each parameter or in all, neighbours may find more than a tied fit.
 _ROWS_PER_PARAMETER, _POWERFUL_ROWS = 20, 1000
-#: A lower bound replaces another if it is higher by this many standard errors.
-_MARGIN = 1.0
+#: A lower bound replaces another, or refutes its model, if higher by so many standard errors.
+_MARGIN, _REFUTES = 1.0, 3.0
 _KNN = KNN()
+_TIED_MODELS: list[tuple[Method, type[LatentFit | LogBilinearFit]]] = [
+    (Copula(latent=True), LatentFit),
+    (LogBilinear(), LogBilinearFit),
+]
 
 
 def starts_with_neighbors(problem: Dependence) -> bool:
@@ -140,11 +146,13 @@ class _Selection:
 
     def candidates(self) -> Iterator[Estimate]:
         views, problem = self.views, self.problem
-        # The copula takes integers both as numbers and as classes, which is slow if they are many.
-        if any(numeric_of(coded_columns(each)) for each in views.variables):
-            yield from self._log_bilinear()
-            if self._ties_are_modelled:
-                return
+        columns = tuple(problem.columns())
+        # The plain copula is slow for many integer codes, and loses much of heavily tied columns.
+        starts_tied = any(numeric_of(coded_columns(each)) for each in views.variables) or (
+            self._can_be_latent and not all(map(has_normal_scores, columns))
+        )
+        if starts_tied and (yield from self._for_ties()):
+            return
         fit = fit_copula(views)
         # With more parameters than this, a fit to all the columns is noisier than the sample.
         is_precise = fit.is_whole and math.prod(map(len, views.variables)) <= 3 * views.rows
@@ -153,29 +161,25 @@ class _Selection:
         is_complete = fit.is_complete
         if is_complete and fit.is_whole:
             widest = max(each.shape[1] for each in views.features)
-            is_complete = not self._critic_finds_more(copula, widest)
+            is_complete = not self._others_find_more(copula, widest)
         if is_complete and is_precise and not is_strong(fit.strongest, views.rows):
             found = next(normal, copula) if math.isinf(fit.freedom) else copula
-            is_tested = views.rows >= _TESTED_ROWS and all(map(is_smooth, problem.columns()))
+            is_tested = views.rows >= _TESTED_ROWS and all(map(has_normal_scores, columns))
             is_tested &= found is not copula or math.isfinite(fit.freedom)  # one side is normal
             kind: BoundKind = "neither" if is_tested and not found.saturated else "lower bound"
             self.best = replace(found, kind=kind, warnings=found.warnings * found.saturated)
             return
         yield copula
         yield from (replace(found, kind="lower bound") for found in normal)
-        if any(values_repeat(column) or not is_smooth(column) for column in problem.columns()):
-            yield from self._log_bilinear()
-            if self._ties_are_modelled:
-                return
+        if not starts_tied and any(map(is_tied, columns)) and (yield from self._for_ties()):
+            return
         yield from self._flexible(is_whole=fit.is_whole, is_complete=is_complete)
 
     def _flexible(self, *, is_whole: bool, is_complete: bool) -> Iterator[Estimate]:
         """Nothing is trained if a model has seen all the columns, and left nothing to find."""
         views, problem = self.views, self.problem
-        if problem.width <= 5 or problem.rows**2 * problem.width <= _MOST_DISTANCES:
-            # Among many classes with some mislabelled rows, more neighbours overestimate.
-            knn = KNN(k=1) if any(all(map(has_classes, v)) for v in problem.variables) else _KNN
-            yield replace(knn.best_dependence(problem, self.options), kind="lower bound")
+        if self._near:
+            yield self._near
         yield from self._on_few_columns(trains=not is_whole)
         # Several columns on both sides take a regression each, which pays only near saturation.
         least = _MODERATE if min(map(len, views.variables)) == 1 else strong_from(views.rows)
@@ -193,32 +197,55 @@ class _Selection:
             yield replace(self._critic.estimate(to_beat), method=Critic(self.effort))
 
     @cached_property
+    def _near(self) -> Estimate | None:
+        problem = self.problem
+        if problem.width > 5 and problem.rows**2 * problem.width > _MOST_DISTANCES:
+            return None
+        # Among many classes with some mislabelled rows, more neighbours overestimate.
+        knn = KNN(k=1) if any(all(map(has_classes, v)) for v in problem.variables) else _KNN
+        return replace(knn.best_dependence(problem, self.options), kind="lower bound")
+
+    @cached_property
     def _critic(self) -> CriticFit:
         return CriticFit(self.views, self.effort)
 
     @cached_property
-    def _tied_fit(self) -> LogBilinearFit:
-        return LogBilinearFit(self.views)
-
-    @cached_property
-    def _ties_are_modelled(self) -> bool:
-        fit, widest = self._tied_fit, max(map(len, self.views.variables))
-        return fit.is_complete and not self._critic_finds_more(fit.estimate, widest)
-
-    def _log_bilinear(self) -> Iterator[Estimate]:
-        """Its estimate and, if that leaves nothing to find, the rivals that may be more precise."""
-        fit, rows = self._tied_fit, self.views.rows
-        yield replace(fit.estimate, method=LogBilinear())
-        if not self._ties_are_modelled:
-            return
-        yield from (replace(e, kind="lower bound") for e in self._normal_fits(fit.estimate.value))
-        is_precise = rows >= max(_ROWS_PER_PARAMETER * fit.parameters, _POWERFUL_ROWS)
-        if not is_precise or is_strong(fit.estimate.value, rows):
-            yield from self._flexible(is_whole=True, is_complete=True)
-
-    def _critic_finds_more(self, found: Estimate, columns: int) -> bool:
-        """Where the quick tests lack power, a short training has the last word."""
+    def _can_be_latent(self) -> bool:
         views = self.views
+        is_long = views.rows >= _ROWS_PER_PARAMETER * math.prod(map(len, views.variables))
+        return is_long and can_be_latent(tuple(self.problem.columns()), views.structure)
+
+    def _for_ties(self) -> Generator[Estimate, None, bool]:
+        """The models of tied columns, and whether one of them leaves nothing to find."""
+        views, is_complete = self.views, False
+        for method, make in _TIED_MODELS[not self._can_be_latent :]:
+            fit = make(views)
+            yield replace(found := fit.estimate, method=method)
+            is_complete = is_complete or (
+                fit.is_complete
+                and not self._others_find_more(found, max(map(len, views.variables)))
+            )
+            is_precise = views.rows >= max(_ROWS_PER_PARAMETER * fit.parameters, _POWERFUL_ROWS)
+            is_precise &= not is_strong(found.value, views.rows)
+            if is_complete and is_precise:
+                break
+        if is_complete:
+            yield from (replace(e, kind="lower bound") for e in self._normal_fits(found.value))
+            if not is_precise:
+                yield from self._flexible(is_whole=True, is_complete=True)
+        return is_complete
+
+    def _others_find_more(self, found: Estimate, columns: int) -> bool:
+        """Where the quick tests lack power, neighbours and a short training have the last word."""
+        views = self.views
+        near = self._near if views.rows < _POWERFUL_ROWS else None
+        if near and beats(
+            near,
+            found if found.value > 0 else views.nothing_found(),
+            views.structure,
+            margin=_REFUTES,
+        ):
+            return True
         if not self.effort or views.rows >= rows_for_power(columns):
             return False
         rows, pointwise = views.folds[0].held_out[:TRIAL_ROWS], found.pointwise
@@ -235,7 +262,7 @@ class _Selection:
             return
         if any(column.is_categorical for column in problem.columns()):
             return
-        smooth = [each for each in problem.variables if all(map(is_smooth, each))]
+        smooth = [each for each in problem.variables if all(map(has_normal_scores, each))]
         if not is_strong(strongest, problem.rows):
             if any(len(each) == 1 or looks_normal(scored(each)) for each in smooth):
                 yield Gaussian().best_dependence(problem, self.options)
@@ -263,7 +290,7 @@ def _by_terms(problem: Dependence, options: Options, effort: float) -> Estimate:
     columns = tuple(problem.columns())
     if (
         problem.structure.is_plain
-        and all(map(is_smooth, columns))
+        and all(map(has_normal_scores, columns))
         and looks_normal(scored(columns))
     ):
         normal = Gaussian().best_dependence(problem, options)

@@ -7,6 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from .._inputs import check_flag
 from .common.canonical import canonical_variates
 from .common.contrastive import corrected
 from .common.cross_fitting import Rows
@@ -16,6 +17,7 @@ from .common.screening import pair_strengths, shows_nonlinear_dependence
 from .common.views import MOST_COMPONENTS, Views
 from .estimate import Estimate
 from .held_out import HeldOut
+from .latent_copula import LatentFit
 
 _FREEDOMS = [48, 16, 8, 5.6, 4, 2.8, 2, 1.4, 1, 0.7]
 #: A model is refuted if mismatched pairs take this many nats from its score.
@@ -37,8 +39,18 @@ class Copula(HeldOut):
     clusters for strong dependence. It cannot exceed the log of the number of mismatched pairs,
     which is 12 nats for 1,000 rows.
 
+    Parameters
+    ----------
+    latent : bool
+        For counts, ratings, flags and censored values, in up to 32 columns. Each value then stands
+        for an interval of a latent normal variable, and the copula has their polychoric
+        correlations. The estimate is still of the observed columns, and at most 9 nats.
+
     References
     ----------
+    Olsson (1979). Maximum likelihood estimation of the polychoric correlation coefficient.
+    Psychometrika 44.
+
     Poole et al. (2019). On variational bounds of mutual information. ICML.
 
     Examples
@@ -49,10 +61,15 @@ class Copula(HeldOut):
     (0.45, 0.45)
     """
 
+    latent: bool = False
+
     name: ClassVar[str] = "copula"
 
+    def __post_init__(self) -> None:
+        check_flag("latent", self.latent)
+
     def score(self, views: Views) -> Estimate:
-        found = fit_copula(views).estimate
+        found = (LatentFit if self.latent else fit_copula)(views).estimate
         return found if found.value > 0 else views.nothing_found()  # T = 0 is the better model
 
 

@@ -3,25 +3,25 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import combinations
 from typing import ClassVar
 
 import numpy as np
 
-from .._inputs import Column, Variable, categorical_of, joint_codes, numeric_of, take
+from .._inputs import Column, numeric_of
 from .common.canonical import canonical_variates
 from .common.contrastive import by_distance, contrastive_bound, matching_chances
 from .common.cross_fitting import Rows
-from .common.diagnostics import values_repeat
-from .common.encoding import MOST_CODED, class_features, features
-from .common.moments import Floats, symmetric_whitener
-from .common.screening import (
-    classes_differ,
-    pair_strengths,
-    rows_for_power,
-    shows_nonlinear_dependence,
-    telling_as_classes,
+from .common.encoding import class_features, features
+from .common.model_check import (
+    DRAWS,
+    MOST_SHARED,
+    misses_dependence,
+    repeating,
+    ridge_whitener,
+    rows_to_test,
 )
+from .common.moments import Floats
+from .common.screening import telling_as_classes
 from .common.views import MOST_COMPONENTS, Matrix, Views
 from .estimate import Estimate
 from .held_out import HeldOut
@@ -36,14 +36,8 @@ _FITTED_ROWS, _ROWS_PER_PARAMETER, _MOST_STEPS = 4096, 150, 20
 _FIRST_STEP, _CONVERGED = 0.1, 5e-5
 #: Inverse temperatures. Where classes hardly overlap, the fit leaves the scores too small.
 _SHARPNESS = (1, 1.7, 3)
-#: The model is seldom exact, and more rows would reject it for a few thousandths of a nat.
-_TESTED_ROWS = 3000
-#: The samples from the model that the data are compared with.
-_DRAWS = 3
-#: The leading canonical pairs that are tested for curvature, and those that the fit may curve.
-_MOST_SHARED, _MOST_BENT = 6, 3
-#: The columns that are tested for slopes that differ by class, and for joint effects of classes.
-_MOST_SLOPES, _MOST_CROSSED = 10, 10
+#: The leading canonical pairs that the fit may curve.
+_MOST_BENT = 3
 
 
 @dataclass(frozen=True)
@@ -127,12 +121,7 @@ class LogBilinearFit:
     @cached_property
     def is_complete(self) -> bool:
         """Whether the model accounts for all the dependence that quick tests can see."""
-        views, fold = self._views, self._views.folds[0]
-        # The fitted rows come first, since on others the fit's own error would look like a miss.
-        is_weighted = views.structure.weights is not None
-        rows = fold.fitted if is_weighted else np.append(fold.fitted, fold.held_out)
-        needed = rows_for_power(max(map(len, views.variables)))
-        blocks = self._blocks(rows[: max(_TESTED_ROWS, needed)])
+        blocks = self._blocks(rows_to_test(self._views))
         return self.is_whole and not any(self._misses_some(side, blocks) for side in (0, 1))
 
     def _features(self, index: int, most: int) -> Matrix:
@@ -141,7 +130,7 @@ class LogBilinearFit:
         if own.shape[1] <= most:
             extended = np.hstack([own, *map(_heavy_values, numeric_of(variable))])
             own = _centred(extended) if extended.shape[1] <= min(most, len(own) / 40) else own
-        telling = telling_as_classes(_repeating(variable), own, self._plain[1 - index])
+        telling = telling_as_classes(repeating(variable), own, self._plain[1 - index])
         return np.hstack([own, *(_centred(class_features(column)) for column in telling)])
 
     def _blocks(self, rows: Rows) -> Rows:
@@ -152,41 +141,14 @@ class LogBilinearFit:
     def _misses_some(self, side: int, blocks: Rows) -> bool:
         """Whether one variable, x, tells the true values of y from those that the model draws."""
         views, rows, other = self._views, blocks.ravel(), 1 - side
-        x, y = self._plain[side][rows], self._plain[other]
-        f, g = self._codes[0][side], self._codes[0][other]
+        y, f, g = self._plain[other], self._codes[0][side], self._codes[0][other]
         chances = matching_chances(by_distance(f[blocks], g[blocks]))
         drawn = rows[_draws(chances, views.options.generator("partners"))]
         means = (chances @ y[blocks]).reshape(len(rows), -1)
         residuals = y[np.vstack([rows, drawn])] - means  # the true ones, and then the drawn ones
-        white_x, white = _whitened(x), _whitened(residuals)
-        pairs = [(white_x, white)]
-        if self.parameters and rows_for_power(max(map(len, views.variables))):
-            # Curvature is likeliest in the shared directions, and stands out among those alone.
-            directions = np.linalg.lstsq(y[rows], g[rows, :_MOST_SHARED], rcond=None)[0]
-            shared_x, shared = _whitened(f[rows, :_MOST_SHARED]), _whitened(residuals @ directions)
-            pairs += [(shared_x, shared), (white_x, shared)]
-            x = np.hstack([x, shared_x])
-        return bool(
-            _classes_matter(views.variables[side], rows, x, white)
-            or any(shows_nonlinear_dependence(a, b[0], b[1:]) for a, b in pairs)
-            or pair_strengths(x, white[0], white[1:]).max() > 1
-        )
-
-
-def _classes_matter(variable: Variable, rows: Rows, x: Matrix, residuals: Matrix) -> bool:
-    """Whether the true residuals differ by class, in their means, variances or slopes on x.
-
-    Their means are also compared among combinations of classes. A sum's parity shows only there.
-    """
-    if not (classes := take(categorical_of(variable) + _repeating(variable), rows)):
-        return False
-    true, drawn = residuals[0], residuals[1:]
-    moments = np.hstack([true, true**2 - np.mean(drawn**2, axis=0)])
-    numbers = x[:, : min(len(numeric_of(variable)), _MOST_SLOPES), None]
-    slopes = (numbers * true[:, None, :_MOST_SLOPES]).reshape(len(rows), -1)
-    crossed = [*combinations(classes[:_MOST_CROSSED], 2), *[classes] * (len(classes) > 2)]
-    tests = (classes, moments), (classes, slopes), (map(joint_codes, crossed), true)
-    return any(any(classes_differ(columns, values)) for columns, values in tests)
+        axes = np.linalg.lstsq(y[rows], g[rows, :MOST_SHARED], rcond=None)[0]
+        shared = f[rows, :MOST_SHARED]
+        return misses_dependence(views, views.variables[side], rows, residuals, shared, axes)
 
 
 def _fit(inputs: list[Matrix], codes: list[Matrix], blocks: Rows) -> list[Matrix]:
@@ -194,7 +156,7 @@ def _fit(inputs: list[Matrix], codes: list[Matrix], blocks: Rows) -> list[Matrix
     from scipy.linalg import block_diag
     from scipy.optimize import minimize
 
-    whiteners = [_whitener(each, 1 / len(each)) for each in inputs]
+    whiteners = [ridge_whitener(each, 1 / len(each)) for each in inputs]
     sides = [each @ whitener for each, whitener in zip(inputs, whiteners, strict=True)]
     x, y = (side[blocks.ravel()] for side in sides)
     start = np.vstack([s.T @ c / len(s) for s, c in zip(sides, codes, strict=True)])
@@ -229,11 +191,6 @@ def _centred(inputs: Matrix) -> Matrix:
     return inputs - inputs.mean(axis=0, dtype=float).astype(np.float32)
 
 
-def _repeating(variable: Variable) -> Variable:
-    found = tuple(filter(values_repeat, numeric_of(variable)))
-    return found if len(found) <= MOST_CODED else ()
-
-
 def _heavy_values(column: Column) -> Matrix:
     """A tie stands for a whole interval, and the best score for that is not known beforehand."""
     levels = column.ranks.level_of_rows()
@@ -245,18 +202,6 @@ def _bends(codes: Matrix) -> Matrix:
     """Features that let the leading codes curve, since a row of ties says less than other rows."""
     leading = codes[:, :_MOST_BENT]
     return _centred(np.hypot(1, leading / (leading.std(axis=0) + 1e-30)))
-
-
-def _whitener(inputs: Matrix, ridge: float = 0) -> Matrix:
-    covariance = (inputs.T @ inputs).astype(float) / len(inputs)
-    ridge += 1e-5 * covariance.trace() + 1e-30  # float32's round-off
-    return symmetric_whitener(covariance + ridge * np.eye(len(covariance))).astype(np.float32)
-
-
-def _whitened(inputs: Matrix) -> Matrix:
-    """Along the last axis, with a ridge that keeps a rare class from being stretched far."""
-    flat = inputs.reshape(-1, inputs.shape[-1])
-    return inputs @ _whitener(flat, 0.05 * float(np.square(flat).mean(axis=0).max()))
 
 
 def _needed(f: Matrix, g: Matrix) -> list[int]:
@@ -281,5 +226,5 @@ def _draws(chances: Matrix, random: "np.random.Generator") -> Rows:
     totals = np.cumsum(chances, dtype=float)
     ends = totals[size - 1 :: size]
     starts = np.append(0, ends[:-1])
-    found = np.searchsorted(totals, starts + (ends - starts) * random.random((_DRAWS, len(ends))))
+    found = np.searchsorted(totals, starts + (ends - starts) * random.random((DRAWS, len(ends))))
     return found % size + np.arange(len(ends)) // size * size

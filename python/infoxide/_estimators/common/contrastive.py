@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..estimate import Estimate
-from .cross_fitting import Rows
+from .cross_fitting import MOST_SCORED, Rows
 from .views import Matrix, Views
 
 #: From a fold's number and some rows, the log-score of each row's x with each row's y.
@@ -21,7 +21,6 @@ Scores = Callable[[int, Rows], Matrix]
 #: The number of negatives: for trials and weak dependence, as a rule, and near saturation.
 _QUICK, _USUAL, _LARGEST = 256, 640, 2560
 TRIAL_ROWS = 2048
-_MOST_SCORED = 12_800  # in each fold
 #: The shares of pairs that may be unrelated. Allowing for them bounds what an odd row can cost.
 _UNRELATED = np.array([0.001, 0.003, 0.01, 0.03, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9, 1])[:, None]
 
@@ -110,8 +109,8 @@ def contrastive_bound(views: Views, critics: Sequence[Scores]) -> Estimate:
     """The estimate from the best of a few critics."""
     scores, quick = max(((each, trial(views, each)) for each in critics), key=lambda pair: pair[1])
     block = _QUICK if quick.value < 0.7 else _USUAL if quick.value < 3 else _LARGEST
-    held_out = [fold.held_out[:_MOST_SCORED] for fold in views.folds]
-    seen = [rows[:_MOST_SCORED] for rows in views.seen]
+    held_out = [fold.held_out[:MOST_SCORED] for fold in views.folds]
+    seen = [rows[:MOST_SCORED] for rows in views.seen]
     ratios, seen_ratios = (
         np.concatenate([_ratios(views, scores, fold, at, block) for fold, at in enumerate(rows)])
         for rows in (held_out, seen)

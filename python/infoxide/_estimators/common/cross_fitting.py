@@ -10,6 +10,8 @@ from ..._inputs import RowStructure
 Rows = NDArray[np.intp]
 
 _MOST_FITTED, _MOST_HELD_OUT = 50_000, 100_000
+#: Models that are slow to score take so many rows of each fold.
+MOST_SCORED = 12_800
 #: With this many rows, half of them fit a model nearly as well as three quarters.
 _PLENTY = 66_000
 _VALIDATION_PARTS = 8

@@ -36,8 +36,13 @@ def _has_few_values(column: Column) -> bool:
 
 
 def is_smooth(column: Column) -> bool:
-    """Whether a normal distribution could stand for it."""
+    """Whether it has many values, and no point mass."""
     return not (_has_few_values(column) or column.ranks.point_mass())
+
+
+def has_normal_scores(column: Column) -> bool:
+    """Whether its ties leave its normal scores about normal. Counts that are often 0 do not."""
+    return is_smooth(column) and not is_heavily_tied(column)
 
 
 def values_repeat(column: Column) -> bool:
@@ -45,7 +50,17 @@ def values_repeat(column: Column) -> bool:
     return 5 * column.ranks.levels <= len(column)
 
 
-def looks_normal(rows: Floats) -> bool:
+def is_tied(column: Column) -> bool:
+    return values_repeat(column) or not is_smooth(column)
+
+
+def is_heavily_tied(column: Column) -> bool:
+    """Whether one value holds a quarter of the rows."""
+    ranks, rows = column.ranks, len(column)
+    return ranks.levels < rows and 4 * np.bincount(ranks.level_of_rows()).max() > rows
+
+
+def looks_normal(rows: Floats, clear: float = _CLEAR) -> bool:
     """Whether the residuals of each row on those before it seem to be independent and normal.
 
     Curvature, clusters and heteroscedasticity show in the correlations of the residuals' sizes.
@@ -66,7 +81,7 @@ def looks_normal(rows: Floats) -> bool:
     z_scores = products(np.vstack([residuals, sizes]))[dims:] * math.sqrt(count)
     shared = np.triu(z_scores[:, dims:], 1)
     return bool(
-        abs(tails).max() < _CLEAR * math.sqrt(1 - 3 / math.pi)
-        and max(abs(z_scores[:, :dims]).max(), abs(shared).max()) < _CLEAR
-        and abs(shared.sum()) < _CLEAR * dims / math.sqrt(2)
+        abs(tails).max() < clear * math.sqrt(1 - 3 / math.pi)
+        and max(abs(z_scores[:, :dims]).max(), abs(shared).max()) < clear
+        and abs(shared.sum()) < clear * dims / math.sqrt(2)
     )
