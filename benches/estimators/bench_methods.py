@@ -90,6 +90,14 @@ def bench_auto(race, shape):
     race(f'"auto", {shape[0]:,} x {shape[1]} against a scalar', call, peers, target=0.8, atol=0.1)
 
 
+@pytest.mark.parametrize("quantity", ["mutual_info", "entropy", "o_information"])
+def bench_auto_on_counts(race, quantity):
+    latent = 0.3 * RNG.normal(size=(2000, 6)) + RNG.normal(size=(2000, 1))
+    table = np.floor(np.exp(latent))
+    data = np.hsplit(table, 2) if quantity == "mutual_info" else [table[:, :4]]
+    race(f'"auto", {quantity} of dependent counts', partial(getattr(ix, quantity), *data), {})
+
+
 TRAINED = {
     "5 + 5 columns": ix.datasets.gaussian_pair(1.0, dim=5),
     "50 + 50 columns": ix.datasets.gaussian_pair(1.0, dim=50),

@@ -341,6 +341,14 @@ def test_low_orders_reach_beyond_the_sample(rng):
         assert np.mean(found) == approx(truth, abs=error)
 
 
+@pytest.mark.parametrize(("rows", "columns"), [(2000, 4), (400, 16)])
+def test_renyi_entropy_of_dependent_normal_columns(rows, columns, rng):
+    covariance = 0.2 * np.eye(columns) + 0.8
+    x = rng.multivariate_normal(np.zeros(columns), covariance, rows)
+    truth = columns * normal_renyi(0.5) + np.linalg.slogdet(covariance)[1] / 2
+    assert ix.entropy(x, alpha=0.5) == approx(truth, abs=2 * math.sqrt(columns / rows))
+
+
 @pytest.mark.parametrize("alpha", [3, 10])
 def test_high_orders_take_more_neighbours(alpha, rng):
     assert ix.entropy(rng.normal(size=N), alpha=alpha) == approx(normal_renyi(alpha), abs=0.06)

@@ -10,7 +10,7 @@ from infoxide._estimators.common.regression import regress
 from infoxide._estimators.common.regression_terms import Terms
 from infoxide._inputs import Column, Kind
 
-N, RHO = 2000, 0.7
+N, RHO, STRONG = 2000, 0.7, 0.9
 X, NOISE = np.random.default_rng(3).normal(size=(2, N, 3))
 Y = RHO * X + (1 - RHO**2) ** 0.5 * NOISE
 CLASSES = np.random.default_rng(4).integers(5, size=(N, 3))
@@ -60,6 +60,58 @@ def test_coarsened_normal_pairs_need_no_training(form):
     assert ix.mutual_info(x, y, method=found.method) == found.value
 
 
+def one_factor(rows, columns, seed=0):
+    normal = np.random.default_rng(seed).normal(size=(rows, 1 + columns))
+    return STRONG**0.5 * normal[:, :1] + (1 - STRONG) ** 0.5 * normal[:, 1:]
+
+
+def as_counts(latent):
+    values = counts(latent)
+    return values, np.where(values > 0, np.log(values.clip(1)), -np.inf), np.log(values + 1)
+
+
+def as_censored(latent):
+    return latent.clip(0), np.where(latent > 0, latent, -np.inf), latent.clip(0)
+
+
+def as_ratings(latent):
+    edges = np.array([-np.inf, -1.5, -0.5, 0.5, 1.5, np.inf])
+    values = np.digitize(latent, edges)
+    return values, edges[values - 1], edges[values]
+
+
+def sample_entropy(low, high):
+    """Minus the mean log of the true density, for rows of intervals or exact values."""
+    grid = np.linspace(-5, 5, 101)
+    a, b = ((each[..., None] - STRONG**0.5 * grid) / (1 - STRONG) ** 0.5 for each in (low, high))
+    exact = stats.norm.pdf(a) / (1 - STRONG) ** 0.5
+    each = np.where(a == b, exact, special.ndtr(b) - special.ndtr(a))
+    return -np.log(each.prod(axis=1) @ stats.norm.pdf(grid) / 10).mean()
+
+
+@pytest.mark.usefixtures("no_training")
+@pytest.mark.parametrize("form", [as_counts, as_censored, as_ratings])
+class TestStrongDependenceNeedsNoTraining:
+    @pytest.mark.parametrize("rows", [300, 2000])
+    def test_mutual_info(self, form, rows):
+        values, *ends = form(one_factor(rows, 6))
+        x, y, both = (sample_entropy(*(e[:, at] for e in ends)) for at in np.s_[:3, 3:, :])
+        found = ix.estimate(ix.mutual_info, values[:, :3], values[:, 3:])
+        assert found.value == pytest.approx(x + y - both, abs=0.7 / rows**0.5)
+        assert ix.mutual_info(values[:, :3], values[:, 3:], method=found.method) == found.value
+
+    def test_entropy(self, form):
+        values, *ends = form(one_factor(2000, 4))
+        assert ix.entropy(values) == pytest.approx(sample_entropy(*ends), abs=0.07)
+
+    def test_o_information(self, form):
+        values, *ends = form(one_factor(2000, 4))
+        own = sum(sample_entropy(*(e[:, [at]] for e in ends)) for at in range(4))
+        rest = sum(sample_entropy(*(np.delete(e, at, 1) for e in ends)) for at in range(4))
+        truth = 2 * sample_entropy(*ends) + own - rest
+        assert ix.o_information(values) == pytest.approx(truth, abs=0.03)
+
+
 def test_the_model_includes_logistic_regression():
     chances = special.expit(2 * X[:, 0] - X[:, 1])
     y = np.random.default_rng(0).random(N) < chances
@@ -84,6 +136,14 @@ def test_dependence_hidden_behind_a_linear_one_is_found(case):
     x, hidden = HIDDEN[case]
     y = frame(Y[:, 0], hidden)
     assert ix.mutual_info(x, y) > ix.mutual_info(x, Y[:, 0]) + 0.1
+
+
+@pytest.mark.parametrize("form", [np.positive, lambda values: counts(values + 1)])
+def test_an_interaction_is_found_in_few_rows(form):
+    for seed in range(4):
+        x, y = np.random.default_rng(seed).normal(size=(2, 150, 2))
+        y[:, 0] = np.sign(x[:, 0] * x[:, 1]) * abs(y[:, 0])
+        assert ix.mutual_info(form(x), form(y)) > 0.15
 
 
 def test_the_parity_of_a_sum_of_counts_is_found():
