@@ -60,15 +60,8 @@ def parts_of(frame: Any) -> Iterator[Any]:
             yield from map(frame.get_column, names[start:stop])
 
 
-def _pandas_dtypes(frame: Any) -> set[Any]:
-    try:  # `dtypes` wraps these in a Series, which takes longer than many an estimate
-        return set(frame._mgr.get_dtypes().tolist())
-    except AttributeError:
-        return set(frame.dtypes)
-
-
 def _of_pandas(data: Any, is_frame: bool) -> NDArray[Any] | None:
-    dtypes = _pandas_dtypes(data) if is_frame else {data.dtype}
+    dtypes = set(data.dtypes.values) if is_frame else {data.dtype}
     if len(dtypes) > 1:
         return None
     if isinstance(dtype := dtypes.pop(), np.dtype):
