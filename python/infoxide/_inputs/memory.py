@@ -193,7 +193,7 @@ def _of_series(columns: list[Column], known: Variable, in_trials: bool) -> Memor
                 left, least=_WEAK_AROUND_CURVE if kind == "curve" and whole.is_long else _WEAK
             )
             if _MANY_LENGTHS * length * stride <= n and (
-                rest.window or not (wanders or may_be_walk)
+                rest.window or not (wanders or may_be_walk())
             ):
                 windows.append(rest.window * stride)
                 span = n if kind == "season" else span

@@ -7,11 +7,14 @@ length.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import lru_cache, partial
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from .. import _native
 
 Floats = NDArray[np.float64]
 
@@ -42,7 +45,7 @@ class Trend(NamedTuple):
     kind: Literal["curve", "steps", "season"]
     left: Floats  # what remains of the series
     cost: float = 0.0  # the nats that describe the trend
-    may_be_walk: bool = False  # whether a random walk under noise describes the rows as well
+    may_be_walk: Callable[[], bool] = lambda: False  # slow, and seldom asked
 
 
 def trends(series: Floats, *, steps: bool) -> Iterator[Trend]:
@@ -53,9 +56,7 @@ def trends(series: Floats, *, steps: bool) -> Iterator[Trend]:
     fits += [Trend("steps", *fit) for fit in (_steps(white) if steps else ())]
     lengths = [fit.cost + sum(map(_autoregression_length, fit.left)) for fit in fits]
     if min(lengths) + _MARGIN < sum(map(_autoregression_length, white)):
-        shortest = min(fit.cost + _noisy_walk_length(fit.left) for fit in fits)
-        is_long_enough = series.shape[1] >= _FEWEST_FOR_WALK
-        may_be_walk = is_long_enough and shortest + _WALK_MARGIN >= _noisy_walk_length(white)
+        may_be_walk = partial(_may_be_walk, white, fits)
         yield fits[lengths.index(min(lengths))]._replace(may_be_walk=may_be_walk)
     if (left := _without_seasons(series)) is not None:
         yield Trend("season", left)
@@ -67,37 +68,59 @@ def _autoregression_length(values: Floats) -> float:
     The predictors are the means of the last 1, 2, 4, ... values, which suit any memory.
     """
     n = len(values)
-    sums, ends = np.concatenate([[0], values.cumsum()]), np.arange(n)
-    spans = 2 ** np.arange(max(n // 8, 2).bit_length())[:, None]
-    means = (sums[ends] - sums[(ends - spans).clip(min=0)]) / np.minimum(ends, spans).clip(min=1)
-    terms = np.vstack([np.ones(n), means, values])[:, min(n // 16 + 1, 64) :]  # once warmed up
+    sums, spans = values.cumsum(), 2 ** np.arange(max(n // 8, 2).bit_length())
+    terms, so_far = np.empty((len(spans) + 2, n)), sums[: spans[-1]] / np.arange(1, spans[-1] + 1)
+    terms[0], terms[-1] = 1, values
+    for means, span in zip(terms[1:], spans.tolist(), strict=False):
+        means[1 : span + 1] = so_far[:span]
+        np.subtract(sums[span:-1], sums[: -span - 1], out=means[span + 1 :])
+        means[span + 1 :] *= 1 / span
+    terms = terms[:, min(n // 16 + 1, 64) :]  # once warmed up
     gram = terms @ terms.T + n * _ROUND_OFF * np.eye(len(terms))
     left = (np.linalg.cholesky(gram)[-1, ::-1] ** 2).cumsum()[-2::-1]  # after each further term
     return float((n / 2 * np.log(left / n) + np.arange(len(left)) * math.log(n) / 2).min())
 
 
-def _noisy_walk_length(series: Floats) -> float:
-    """The same for random walks under white noise, whose cosine coefficients are independent.
+def _may_be_walk(series: Floats, fits: list[Trend]) -> bool:
+    """Whether random walks under white noise describe the series as briefly as any trend does.
 
-    An autoregression needs many terms for those, so that a curve would win too easily.
+    An autoregression needs many terms for those, so that a curve would win too easily. Their
+    cosine coefficients are independent.
     """
     n = series.shape[1]
-    powers = abs(np.fft.rfft(np.hstack([series, series[:, ::-1]]))[:, 1:n]) ** 2 + _ROUND_OFF
-    ratios = np.append(0, np.geomspace(1 / n**2, 100, 40))[:, None]  # steps over noise, in variance
-    spectra = 1 + ratios / (2 * np.sin(np.arange(1, n) * np.pi / (2 * n))) ** 2
-    lengths = ((n - 1) * np.log(powers @ (1 / spectra.T)) + np.log(spectra).sum(axis=1)) / 2
-    return float(lengths.min(axis=1).sum())
+    if n < _FEWEST_FOR_WALK:
+        return False
+    lefts = np.array([series, *(fit.left for fit in fits)])
+    cosines = np.fft.rfft(np.concatenate([lefts, lefts[..., ::-1]], axis=-1))[..., 1:n]
+    precisions, log_volumes = _noisy_walks(n)
+    squares = (cosines.real**2 + cosines.imag**2 + _ROUND_OFF).reshape(-1, n - 1) @ precisions
+    lengths = ((n - 1) * np.log(squares) + log_volumes).min(axis=1) / 2
+    alone, *around = lengths.reshape(len(lefts), -1).sum(axis=1)
+    return bool(np.add(around, [fit.cost for fit in fits]).min() + _WALK_MARGIN >= alone)
+
+
+@lru_cache(maxsize=2)
+def _noisy_walks(n: int) -> tuple[Floats, Floats]:
+    """For walks under more and more noise: the inverse spectra, and the sums of their logs."""
+    ratios = np.append(0, np.geomspace(1 / n**2, 100, 40))  # steps over noise, in variance
+    spectra = 1 + ratios / (2 * np.sin(np.arange(1, n)[:, None] * np.pi / (2 * n))) ** 2
+    return 1 / spectra, np.log(spectra).sum(axis=0)
+
+
+@lru_cache(maxsize=2)
+def _orthonormal_polynomials(n: int) -> Floats:
+    most = min(_MOST_DEGREE, int(1.5 * math.sqrt(n)))
+    terms = np.polynomial.legendre.legvander(np.linspace(-1, 1, n), most).T
+    return np.linalg.inv(np.linalg.cholesky(terms @ terms.T)) @ terms
 
 
 def _polynomials(series: Floats) -> Iterator[tuple[Floats, float]]:
     """The remainders of a few polynomials in time, and the nats that describe each polynomial."""
     count, n = series.shape
-    most = min(_MOST_DEGREE, int(1.5 * math.sqrt(n)))
-    terms = np.polynomial.legendre.legvander(np.linspace(-1, 1, n), most).T
-    basis = np.linalg.inv(np.linalg.cholesky(terms @ terms.T)) @ terms
+    basis = _orthonormal_polynomials(n)
     weights = series @ basis.T
     squares = (series**2).sum(axis=1, keepdims=True) - (weights**2).cumsum(axis=1)
-    costs = count * np.arange(most + 1) * _NATS_PER_DEGREE
+    costs = count * np.arange(len(basis)) * _NATS_PER_DEGREE
     lengths = n / 2 * np.log(squares.clip(min=n * _ROUND_OFF)).sum(axis=0) + costs
     # The best degree under white noise is too high if the remainder has memory.
     best = max(int(lengths.argmin()), 1)
@@ -106,38 +129,16 @@ def _polynomials(series: Floats) -> Iterator[tuple[Floats, float]]:
 
 
 def _steps(series: Floats) -> list[tuple[Floats, float]]:
-    """The same for constant pieces, found by binary segmentation of all pieces at once."""
-    count, n = series.shape
-    starts, rows = np.zeros(1, np.intp), np.arange(n)
-    best: list[tuple[Floats, float]] = []
-    shortest, pieces = math.inf, 1
-    while 4 * len(starts) <= n:
-        sizes = np.diff(starts, append=n)
-        piece = np.repeat(np.arange(len(starts)), sizes)
-        levels = np.add.reduceat(series, starts, axis=1) / sizes
-        left = series - levels[:, piece]
-        variances = np.square(left).mean(axis=1, keepdims=True) + _ROUND_OFF
-        place = math.log(n / len(starts)) + 1
-        if len(starts) > 1:
-            heights = (1 + np.log1p(sizes[1:] * levels.var(axis=1)[:, None] / variances)).sum() / 2
-            cost = place * (len(starts) - 1) + float(heights)
-            if (length := n / 2 * np.log(variances).sum() + cost) < shortest:
-                best, shortest, pieces = [(left, cost)], length, len(starts)
-        before = rows - starts[piece] + 1
-        gains = (left.cumsum(axis=1) ** 2 / variances).sum(axis=0) / 2
-        gains *= sizes[piece] / np.maximum(before * (sizes[piece] - before), 1)
-        peaks = np.maximum.reduceat(gains, starts)
-        # The large steps come first, since the variance that they leave is the measure of the rest.
-        cuts = np.flatnonzero(
-            (gains == peaks[piece]) & (gains > max(place + count, peaks.max() / 8))
-        )
-        if not len(cuts):
-            break
-        starts = np.union1d(starts, cuts + 1)
-    # Short pieces fit a walk with sudden jumps too, but leave some of its memory.
-    if best and n < _SHORT_PIECE * pieces and autocorrelation(best[0][0])[:, 1].mean() > 0:
+    """The same for constant pieces, if any are found."""
+    if not (found := _native.steps(np.ascontiguousarray(series))):
         return []
-    return best
+    (starts, cost), n = found, series.shape[1]
+    sizes = np.diff(starts, append=n)
+    left = series - (np.add.reduceat(series, starts, axis=1) / sizes).repeat(sizes, axis=1)
+    # Short pieces fit a walk with sudden jumps too, but leave some of its memory.
+    if n < _SHORT_PIECE * len(starts) and autocorrelation(left)[:, 1].mean() > 0:
+        return []
+    return [(left, cost)]
 
 
 def _without_seasons(series: Floats) -> Floats | None:

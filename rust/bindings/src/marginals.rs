@@ -21,6 +21,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(affine_residuals, module)?)?;
     module.add_function(wrap_pyfunction!(standardize, module)?)?;
     module.add_function(wrap_pyfunction!(serial_score, module)?)?;
+    module.add_function(wrap_pyfunction!(steps, module)?)?;
     module.add_function(wrap_pyfunction!(repeats_beyond_chance, module)?)
 }
 
@@ -190,6 +191,13 @@ fn serial_score(levels: PyReadonlyArray1<'_, u32>, categorical: bool) -> PyResul
         false => level as f32,
     };
     Ok(marginals::serial_score(values(&levels)?.iter().map(value).collect()))
+}
+
+#[pyfunction]
+fn steps(series: PyReadonlyArray2<'_, f64>) -> PyResult<Option<marginals::Steps>> {
+    let rows = series.shape()[1];
+    crate::gram::require(rows > 0 && series.is_c_contiguous())?;
+    Ok(marginals::steps(series.as_slice()?, rows))
 }
 
 #[pyfunction]

@@ -110,9 +110,10 @@ def _nearby(places: Indices, groups: Indices | int, counts: Indices) -> Indices:
     """For each cell, the total count of the others of its group that are within reach."""
     keys = groups * (places.max() + _REACH + 1) + places
     order = keys.argsort()
-    sums = np.r_[0, counts[order].cumsum()]
-    low, high = (keys[order].searchsorted(keys + offset) for offset in (-_REACH, _REACH + 1))
-    return sums[high] - sums[low] - counts
+    keys, sums, found = keys[order], np.r_[0, counts[order].cumsum()], np.empty_like(counts)
+    low, high = (keys.searchsorted(keys + offset) for offset in (-_REACH, _REACH + 1))
+    found[order] = sums[high] - sums[low]
+    return found - counts
 
 
 def distinct_rows(

@@ -80,7 +80,7 @@ pub fn standardize(job: &Job, columns: &mut [f64], rows: usize) -> Result<Vec<f6
 
 /// In lanes and in parts, which keep the rounding of a long sum small.
 #[inline(always)]
-fn sum(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
+pub(super) fn sum(values: &[f64], term: impl Fn(f64) -> f64) -> f64 {
     let mut total = 0.0;
     for part in values.chunks(4096) {
         let (mut lanes, (whole, rest)) = ([0.0; 16], part.as_chunks::<16>());

@@ -9,6 +9,7 @@ mod repeats;
 mod round_off;
 mod serial;
 mod sort;
+mod steps;
 mod ties;
 
 pub use affine::{affine_residuals, standardize};
@@ -19,4 +20,5 @@ pub use ranks::Ranks;
 pub use repeats::repeats_beyond_chance;
 pub use serial::serial_score;
 pub use sort::{Keys, float_key, integer_key};
+pub use steps::{Steps, steps};
 pub use ties::{SortedColumn, jitter, point_mass};
