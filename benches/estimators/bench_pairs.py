@@ -144,7 +144,7 @@ def bench_gaussian(race, kind):
     )
 
 
-@pytest.mark.parametrize("shape", [(1000, 60), (5000, 30)])
+@pytest.mark.parametrize("shape", [(1000, 200), (5000, 100)])
 def bench_edge(race, shape):
     matrix = partial(ix.mutual_info_matrix, continuous(*shape))
     work = "EDGE matrix, {:,} x {:,}".format(*shape)

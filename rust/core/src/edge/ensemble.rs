@@ -1,6 +1,6 @@
 //! Combines the estimates of several grids.
 
-use super::entropy::{Profile, dispersion};
+use super::entropy::{Profile, corrected};
 use super::extrapolation::{Member, to_zero_width};
 use super::family::{Family, MANY_ROWS};
 use super::grid::Grid;
@@ -10,10 +10,10 @@ use super::stream::profiles;
 use crate::{Job, Result};
 
 /// Many rows bear finer cells, whose offsets matter less.
-const GRIDS: usize = 8;
+pub const GRIDS: usize = 8;
 const GRIDS_FOR_MANY_ROWS: usize = 6;
 /// The widest grid's width over the finest grid's.
-const SPAN: f64 = 2.4;
+pub const SPAN: f64 = 2.4;
 /// Over the root of the sample's size: the width of a grid that resolves a pair of columns, and the
 /// least gain from it that is not chance.
 const PAIR_WIDTH: f64 = 12.0;
@@ -59,20 +59,20 @@ impl<'a> Corrected<'a> {
     ) -> Result<Option<Vec<Member>>> {
         let Layout { columns, terms, .. } = &self.layout;
         let Some(profiles) = profiles(job, &self.layout, grids, expected)? else { return Ok(None) };
-        let dispersions: Vec<f64> =
-            (0..terms.len()).map(|t| dispersion(profiles.iter().map(|terms| &terms[t]))).collect();
-        let member = |(grid, profiles): (&Grid, &Vec<Profile>)| {
+        let tallies = |t: usize| Vec::from_iter(profiles.iter().map(|terms| terms[t].tally()));
+        let entropies = Vec::from_iter((0..terms.len()).map(|t| corrected(&tallies(t))));
+        let member = |(index, grid): (usize, &Grid)| {
             let axes = columns.iter().zip(&grid.axes);
             let noises: Vec<f64> = axes.map(|(column, &axis)| noise(column, axis)).collect();
             let (mut binned, mut binning_loss) = (0.0, 0.0);
             for (t, term) in terms.iter().enumerate() {
-                binned += term.sign * profiles[t].corrected(dispersions[t]);
+                binned += term.sign * entropies[t][index];
                 binning_loss -= term.sign * self.covariances[t].added_entropy(&noises);
             }
             let width = noises.iter().sum::<f64>().sqrt();
-            Member { width, singletons: profiles[0].singletons(), binned, binning_loss }
+            Member { width, singletons: profiles[index][0].singletons(), binned, binning_loss }
         };
-        Ok(Some(grids.iter().zip(&profiles).map(member).collect()))
+        Ok(Some(grids.iter().enumerate().map(member).collect()))
     }
 
     /// The estimate on each of `grids`, which may have more axes than the two in `pair`.

@@ -14,7 +14,7 @@ use crate::{Job, Result};
 /// The finest grid leaves at most this share of the rows alone in their cell. If cells of
 /// `MAX_WIDTH` normal scores leave more, no estimate is made.
 pub const MAX_SINGLETONS: f64 = 0.35;
-const MAX_WIDTH: f64 = 1.5;
+pub const MAX_WIDTH: f64 = 1.5;
 /// Past this many rows, the occupied cells grow as their square root, which is the paper's rate.
 pub const MANY_ROWS: usize = 1 << 17;
 /// Grids stop getting finer at about this many well-filled cells, which bounds the memory.
@@ -23,6 +23,13 @@ const MAX_OCCUPIED: f64 = (1 << 18) as f64;
 const REACH: f64 = 3.4;
 /// The most codes in a sample that tries out widths.
 const MAX_TRIAL_CODES: usize = 1 << 24;
+
+/// The offset of a grid along the continuous column with this place, as a share of a cell.
+pub fn shift(phase: f64, place: usize, grid: usize) -> f64 {
+    // Steps of sqrt(prime) spread the offsets evenly, in each column and between any two.
+    const PRIMES: [f64; 10] = [2.0, 3.0, 7.0, 5.0, 11.0, 13.0, 19.0, 29.0, 23.0, 31.0];
+    (phase + grid as f64 * PRIMES[place % PRIMES.len()].sqrt()).fract()
+}
 
 /// The grids of one estimate, which differ in width and in offset.
 pub struct Family<'a> {
@@ -54,14 +61,12 @@ impl<'a> Family<'a> {
     }
 
     pub fn grid(&self, width: f64, index: usize) -> Option<Grid> {
-        // Steps of sqrt(prime) spread the offsets evenly, in each column and between any two.
-        const PRIMES: [f64; 10] = [2.0, 3.0, 7.0, 5.0, 11.0, 13.0, 19.0, 29.0, 23.0, 31.0];
         let reach = if self.layout.dimension() > 2 { REACH } else { f64::INFINITY };
         let mut continuous = 0;
         let axes = self.layout.columns.iter().enumerate().map(|(i, column)| {
-            let shift = self.phases[i] + index as f64 * PRIMES[continuous % PRIMES.len()].sqrt();
+            let shift = shift(self.phases[i], continuous, index);
             continuous += usize::from(column.is_continuous());
-            Axis::new(column, width * self.relative_widths[i], shift.fract(), reach)
+            Axis::new(column, width * self.relative_widths[i], shift, reach)
         });
         Grid::new(axes.collect())
     }

@@ -24,7 +24,7 @@ pub struct Layout<'a> {
 }
 
 /// Tells variables apart by their ranks.
-fn fingerprint(variable: &[&Column]) -> u64 {
+pub fn fingerprint(variable: &[&Column]) -> u64 {
     let codes = variable.iter().flat_map(|column| {
         let sample = &column.sample;
         let ranked = if column.is_continuous() { &sample[..] } else { &[] };

@@ -4,6 +4,7 @@
 //! `grid` turns a row's codes into the key of its cell, and `counts` counts the keys. `family`
 //! chooses the grids. `ensemble` corrects each one for sparse cells (`entropy`) and for the cells'
 //! width (`sheppard`), and takes what is left to a width of zero (`extrapolation`).
+//! A short pair of columns takes its grids from a `ladder`, which many pairs can share.
 
 mod column;
 mod counts;
@@ -12,6 +13,7 @@ mod entropy;
 mod extrapolation;
 mod family;
 mod grid;
+mod ladder;
 mod layout;
 mod projection;
 mod search;
@@ -20,6 +22,8 @@ mod stream;
 #[cfg(test)]
 mod tests;
 
+use std::sync::OnceLock;
+
 pub use column::{Input, Source};
 pub use ensemble::Ensemble;
 pub use projection::project;
@@ -27,6 +31,7 @@ pub use projection::project;
 use crate::memory::reserve;
 use crate::{Error, Job, Result, pairwise};
 use column::{Column, Sample};
+use ladder::Ladder;
 use layout::Layout;
 
 /// The rows from which quantiles, covariances and cell widths are taken.
@@ -56,7 +61,8 @@ pub fn dependence(
         }
     }
     let columns = fit_all(job, inputs, &uses, seed)?;
-    job.map(problems, |problem| ensemble.estimate(job, Layout::new(&columns, problem), seed))
+    let solver = Solver::new(&columns, ensemble, seed);
+    job.map(problems, |problem| solver.solve(job, problem))
 }
 
 /// [`dependence`] of the first `height` columns with the others, or with each other if they are
@@ -72,10 +78,44 @@ pub fn matrix(
     let (xs, ys) = indices.split_at(height);
     let uses = |index| if index < height && !ys.is_empty() { ys.len() } else { height };
     let columns = fit_all(job, inputs, &Vec::from_iter(indices.iter().copied().map(uses)), seed)?;
+    let solver = Solver::new(&columns, ensemble, seed);
     pairwise::matrix(job, xs, (!ys.is_empty()).then_some(ys), rows, |_: &mut (), &x, &y| {
         let problem = Problem { variables: vec![vec![x], vec![y]], given: Vec::new() };
-        Ok(ensemble.estimate(job, Layout::new(&columns, &problem), seed)?.unwrap_or(f64::NAN))
+        Ok(solver.solve(job, &problem)?.unwrap_or(f64::NAN))
     })
+}
+
+/// Sends a pair of single columns to their ladders, and all else to the general ensemble.
+struct Solver<'a> {
+    columns: &'a [Column<'a>],
+    ladders: Vec<OnceLock<Option<Box<Ladder<'a>>>>>,
+    ensemble: &'a Ensemble,
+    seed: u64,
+}
+
+impl<'a> Solver<'a> {
+    fn new(columns: &'a [Column<'a>], ensemble: &'a Ensemble, seed: u64) -> Self {
+        Self { columns, ladders: columns.iter().map(|_| OnceLock::new()).collect(), ensemble, seed }
+    }
+
+    fn ladder(&self, variable: &[usize]) -> Option<&Ladder<'a>> {
+        let &[column] = variable else { return None };
+        self.ladders[column]
+            .get_or_init(|| Ladder::new(&self.columns[column], self.seed))
+            .as_deref()
+    }
+
+    fn solve(&self, job: &Job, problem: &Problem) -> Result<Option<f64>> {
+        if let ([x, y], [], Ensemble::Extrapolated) =
+            (&problem.variables[..], &problem.given[..], self.ensemble)
+            && let Some((x, y)) = self.ladder(x).zip(self.ladder(y))
+            && let _room = reserve(32 * self.columns[0].sample.len())?
+            && let Some(value) = x.estimate(y)
+        {
+            return Ok(Some(value));
+        }
+        self.ensemble.estimate(job, Layout::new(self.columns, problem), self.seed)
+    }
 }
 
 /// `uses` is the number of estimates that each column is in.

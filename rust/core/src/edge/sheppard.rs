@@ -6,9 +6,12 @@
 
 use std::borrow::Cow;
 
+use fearless_simd::dispatch;
+
 use super::column::{Column, STEP};
 use super::counts::Hashed;
 use super::grid::{Axis, Grid};
+use crate::simd;
 
 const ROUNDING: f64 = 1e-13;
 
@@ -71,18 +74,17 @@ fn residuals<'a>(column: &'a Column, classes: Option<&(Vec<u32>, usize)>) -> Cow
     scores.zip(of_row).map(|(score, &class)| (score - means[class as usize]) as f32).collect()
 }
 
-fn dot(a: &[f32], b: &[f32]) -> f64 {
-    let mut sums = [0.0; 8];
-    let mut add = |a: &[f32], b: &[f32]| {
-        sums.iter_mut()
-            .zip(a)
-            .zip(b)
-            .for_each(|((sum, &a), &b)| *sum += f64::from(a) * f64::from(b));
-    };
-    let ((a, last_a), (b, last_b)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
-    a.iter().zip(b).for_each(|(a, b)| add(a, b));
-    add(last_a, last_b);
-    sums.iter().sum()
+/// Of two columns' residuals, from which `spent` means were taken.
+pub fn covariance(a: &[f32], b: &[f32], spent: usize) -> f64 {
+    let mut sums = [0.0; 32];
+    let ((whole_a, last_a), (whole_b, last_b)) = (a.as_chunks::<32>(), b.as_chunks::<32>());
+    dispatch!(simd::level(), _ => for (a, b) in whole_a.iter().zip(whole_b) {
+        for lane in 0..32 {
+            sums[lane] += f64::from(a[lane]) * f64::from(b[lane]);
+        }
+    });
+    let last = last_a.iter().zip(last_b).map(|(&a, &b)| f64::from(a) * f64::from(b));
+    (sums.iter().sum::<f64>() + last.sum::<f64>()) / (a.len() - spent).max(1) as f64
 }
 
 impl Covariance {
@@ -97,7 +99,7 @@ impl Covariance {
         let mut matrix = vec![0.0; size * size];
         for (i, row) in scores.iter().enumerate() {
             for (j, other) in scores[..=i].iter().enumerate() {
-                matrix[i * size + j] = dot(row, other) / (row.len() - spent).max(1) as f64;
+                matrix[i * size + j] = covariance(row, other, spent);
             }
             matrix[i * size + i] += columns[continuous[i]].rounding_variance;
         }

@@ -155,3 +155,21 @@ fn fuzz_cell_counts() {
         compare(&layout, &Vec::from_iter((0..3).filter_map(grid)));
     });
 }
+
+#[test]
+fn a_ladder_agrees_with_the_general_ensemble() {
+    let (job, rows) = (Job::new().unwrap(), 20_000);
+    let mut rng = Xoshiro256PlusPlus::seed_from_u64(3);
+    for (noise, step) in [(40.0, 1), (1.0, 1), (0.6, 1), (0.6, 300_000)] {
+        let mut normal = || 1e6 * rng.sample::<f64, _>(rand_distr::StandardNormal);
+        let x = Vec::from_iter((0..rows).map(|_| normal() as i64));
+        let y = Vec::from_iter(x.iter().map(|x| (x + (noise * normal()) as i64).div_euclid(step)));
+        let sample = Sample::new(rows, rows, 0);
+        let columns = [&x, &y].map(|source| Column::fit(Input { source, classes: None }, &sample));
+        let [x, y] = columns.each_ref().map(|column| Ladder::new(column, 0).unwrap());
+        let problem = Problem { variables: vec![vec![0], vec![1]], given: Vec::new() };
+        let general = Ensemble::Extrapolated.estimate(&job, Layout::new(&columns, &problem), 0);
+        assert!((x.estimate(&y).unwrap() - general.unwrap().unwrap()).abs() < 0.01);
+        assert_eq!(x.estimate(&y), y.estimate(&x));
+    }
+}
