@@ -21,6 +21,8 @@ static STEPS: [u16; 512] = {
 };
 /// One task takes rearrangements with about this many rows in all.
 const ROWS_PER_TASK: usize = 1 << 13;
+/// A radius is first sought among this many, around that of a like cell in an earlier arrangement.
+const WINDOW: u8 = 16;
 
 /// The first level of a range, and that after its last.
 type Span = [u8; 2];
@@ -69,10 +71,18 @@ struct Table<'a> {
     scan: &'a Scan<'a>,
     moved: Side,
     fixed: Side,
-    /// The block's rows, by their fixed value.
-    order: Vec<u32>,
+    /// The block's rows, in one run for each fixed value.
+    runs: Vec<&'a [u32]>,
+    rows: usize,
     share: f32,
     digammas: &'a [f64],
+}
+
+struct Scratch {
+    sums: Vec<[u16; 256]>,
+    cells: Vec<Cell>,
+    /// The last radius in each block of cells. It changes only the time of a search.
+    recent: [[u8; 64]; 64],
 }
 
 /// [`Scan::sums`], or None unless both variables are single columns and nothing is given.
@@ -90,46 +100,63 @@ pub fn sums(
     let (moved, fixed) = (Side::new(scan.moved)?, Side::new(scan.fixed)?);
     let mut order = block.to_vec();
     order.sort_by_key(|&row| scan.fixed.values[row as usize]);
-    let table = Table { scan, moved, fixed, order, share, digammas };
+    let value_at = |&row: &u32| scan.fixed.values[row as usize];
+    let runs = order.chunk_by(|a, b| value_at(a) == value_at(b)).collect();
+    let table = Table { scan, moved, fixed, runs, rows: block.len(), share, digammas };
     let tasks = rows.chunks(n * ROWS_PER_TASK.div_ceil(block.len()));
-    let scratch = || (vec![[0; 256]; 256], Vec::new());
-    let parts = job.map_with(tasks, scratch, |(sums, cells), rows| {
-        let sums = sums.first_chunk_mut().expect("all lines");
-        let each = |rows| dispatch!(simd::level(), simd => sum(simd, &table, rows, sums, cells));
+    let scratch =
+        || Scratch { sums: vec![[0; 256]; 256], cells: Vec::new(), recent: [[0; 64]; 64] };
+    let parts = job.map_with(tasks, scratch, |scratch, rows| {
+        let each = |rows| dispatch!(simd::level(), simd => sum(simd, &table, rows, scratch));
         Ok(rows.chunks(n).map(each).collect::<Vec<_>>())
     });
     Some(parts.map(|parts| parts.concat()))
 }
 
 #[simd]
-fn sum<S: Simd>(
-    simd: S,
-    table: &Table,
-    rows: &[u32],
-    sums: &mut Sums,
-    cells: &mut Vec<Cell>,
-) -> f64 {
-    let Table { moved, fixed, .. } = table;
+fn sum<S: Simd>(simd: S, table: &Table, rows: &[u32], scratch: &mut Scratch) -> f64 {
+    let (Table { moved, fixed, .. }, Scratch { sums, cells, recent }) = (table, scratch);
+    let sums = sums.first_chunk_mut().expect("all lines");
     fill(simd, table, rows, sums, cells);
     let count = |[left, right]: Span, [low, high]: Span| {
         let at = |x: u8, y: u8| sums[usize::from(y)][usize::from(x)];
         (at(right, high) - at(left, high)) - (at(right, low) - at(left, low))
     };
-    // All cells take each step of the bisection together, so that their loads overlap.
-    for step in (0..u8::BITS).rev().map(|bit| 1 << bit) {
-        for cell in cells.iter_mut() {
-            let tried = cell.radius + (step - 1);
-            let found = count(moved.within(cell.moved, tried), fixed.within(cell.fixed, tried));
-            cell.radius += step * u8::from(found < cell.wanted);
+    // All cells take each step of a bisection together, so that their loads overlap.
+    let bisect = |cells: &mut [Cell], bits: u32| {
+        for step in (0..bits).rev().map(|bit| 1 << bit) {
+            for cell in cells.iter_mut() {
+                let tried = cell.radius + (step - 1);
+                let found = count(moved.within(cell.moved, tried), fixed.within(cell.fixed, tried));
+                cell.radius += step * u8::from(found < cell.wanted);
+            }
         }
+    };
+    let place = |cell: &Cell| (usize::from(cell.fixed / 4), usize::from(cell.moved / 4));
+    let start = |cell: &Cell| {
+        recent[place(cell).0][place(cell).1].saturating_sub(WINDOW / 2).min(FAR - WINDOW)
+    };
+    cells.iter_mut().for_each(|cell| cell.radius = start(cell));
+    bisect(cells, WINDOW.ilog2());
+    // A radius at either end of its window may lie beyond it.
+    let (mut doubts, mut len) = (vec![0; cells.len() + 1], 0);
+    for (index, cell) in cells.iter().enumerate() {
+        let is_first = (cell.radius == start(cell)) & (cell.radius > 0);
+        doubts[len] = index;
+        len += usize::from(is_first | (cell.radius == start(cell) + (WINDOW - 1)));
     }
+    let mut again = Vec::from_iter(doubts[..len].iter().map(|&at| Cell { radius: 0, ..cells[at] }));
+    bisect(&mut again, u8::BITS);
+    doubts.iter().zip(again).for_each(|(&at, cell)| cells[at] = cell);
+
     let psi = |count: u16| table.digammas[usize::from(count)];
     let mut total = 0.0;
     for cell in cells.iter() {
         let radius = cell.radius.min(FAR - 1);
+        recent[place(cell).0][place(cell).1] = radius;
         let (xs, ys) = (moved.within(cell.moved, radius), fixed.within(cell.fixed, radius));
         let joint = psi(count(xs, ys)) - psi(count(xs, [0, fixed.count]));
-        let rest = psi(table.order.len() as u16) - psi(count([0, moved.count], ys));
+        let rest = psi(table.rows as u16) - psi(count([0, moved.count], ys));
         total += f64::from(cell.rows) * (joint + rest);
     }
     total
@@ -138,24 +165,25 @@ fn sum<S: Simd>(
 /// Lists the occupied cells, and makes `sums` the number of rows below each pair of levels.
 #[inline(always)]
 fn fill<S: Simd>(simd: S, table: &Table, rows: &[u32], sums: &mut Sums, cells: &mut Vec<Cell>) {
-    let Table { scan, moved, fixed, order, .. } = table;
+    let Table { scan, moved, fixed, runs, .. } = table;
     let vectors = usize::from(moved.count) / LANES + 1;
     cells.clear();
     let (mut line, mut written) = ([0u16; 256], 1);
     let (mut sizes, mut sources) = ([0u16; 256], [0u32; 257]);
     let value_at = |row: u32| scan.fixed.values[row as usize];
-    for run in order.chunk_by(|&a, &b| value_at(a) == value_at(b)) {
+    for &run in runs {
         let level = usize::from(fixed.within(value_at(run[0]), 0)[0]);
         sums[written..=level].iter_mut().for_each(|sums| *sums = line);
         written = level + 1;
         let mut distinct = 0;
         for &row in run {
-            let size = &mut sizes[usize::from(scan.moved.values[rows[row as usize] as usize])];
-            sources[distinct] = rows[row as usize];
+            let source = rows[row as usize];
+            let size = &mut sizes[usize::from(scan.moved.values[source as usize])];
+            sources[distinct] = source;
             distinct += usize::from(*size == 0);
             *size += 1;
         }
-        let peers = if fixed.reach == 0 { run.len() } else { order.len() };
+        let peers = if fixed.reach == 0 { run.len() } else { table.rows };
         for &source in &sources[..distinct] {
             let value = scan.moved.values[source as usize];
             let rows = std::mem::take(&mut sizes[usize::from(value)]);
