@@ -40,11 +40,15 @@ def upper_limit(problem: Dependence, options: Options) -> float:
 def clip_matrix(values: Floats, xs: Variable, ys: Variable | None) -> Floats:
     """In place, for pairs of single columns with plain rows. Pairs without a value stay so."""
     np.maximum(values, 0, out=values, where=np.isfinite(values))
-    for lines, columns in ((values, xs), (values.T, ys or xs)):
-        if any(column.kind is not Kind.CONTINUOUS for column in columns):
-            for line, column, highest in zip(lines, columns, np.fmax.reduce(lines, 1), strict=True):
-                if _may_exceed_entropy(column, highest):
-                    np.minimum(line, most_entropy((column,), INDEPENDENT), out=line)
+    for lines, columns in ((values, xs), (values.T, ys or ())):
+        if all(column.kind is Kind.CONTINUOUS for column in columns):
+            continue
+        for index, highest in enumerate(np.fmax.reduce(lines, axis=1).tolist()):
+            if _may_exceed_entropy(columns[index], highest):
+                limit = most_entropy((columns[index],), INDEPENDENT)
+                np.minimum(lines[index], limit, out=lines[index])
+                if ys is None:
+                    values[:, index] = values[index]
     return values
 
 

@@ -64,9 +64,12 @@ class Pairs:
         return len(self.xs), 1 if self.joint else len(self.xs if self.ys is None else self.ys)
 
     def new_matrix(self) -> Floats:
+        self._require_memory()
+        return np.full(self.shape, np.nan)
+
+    def _require_memory(self) -> None:
         what = "the pairs of {:,} and {:,} columns".format(*self.shape)
         require_bytes(8 * math.prod(self.shape), what, "pass fewer columns")
-        return np.full(self.shape, np.nan)
 
     def estimate(self, method: Method, options: Options, executor: Executor) -> Floats:
         """The matrix in the caller's unit, with its warnings. If all of it is NaN, an error."""
@@ -95,14 +98,14 @@ class Pairs:
         return Pairs(*sides, take(self.given, kept), structure, len(kept), joint=self.joint)
 
     def _estimate(self, method: Method, options: Options, executor: Executor) -> Floats:
-        values = self.new_matrix()
+        self._require_memory()
         single = not self.joint or len(self.ys or ()) == 1
-        notes: dict[str, None] = {}
-        if single and method.has_matrix and self.rows > 1 and self.structure.is_plain:
-            copies = self._copy_warnings() if method.minds_copies else ()
-            if not (copies and method.examines_rows):
-                self._first_pass(values, method, options, executor)
-                notes.update(dict.fromkeys(copies))
+        has_blocks = single and method.has_matrix and self.rows > 1 and self.structure.is_plain
+        copies = self._copy_warnings() if has_blocks and method.minds_copies else ()
+        if has_blocks and not (copies and method.examines_rows):
+            values, notes = self._first_pass(method, options, executor), dict.fromkeys(copies)
+        else:
+            values, notes = self.new_matrix(), {}
         refusals: dict[str, None] = {}
         work = partial(pose_and_estimate, method, options)
         size = round_size(self.rows)
@@ -117,7 +120,8 @@ class Pairs:
             raise EstimationError(next(iter(refusals)))
         warn(f"reporting NaN: {reason}" for reason in refusals)
         warn(notes)
-        values /= options.nats_per_unit
+        if options.nats_per_unit != 1:
+            values /= options.nats_per_unit
         return values
 
     def map(
@@ -161,20 +165,23 @@ class Pairs:
         if self.ys is None:
             values.T[places] = found
 
-    def _first_pass(
-        self, values: Floats, method: Method, options: Options, executor: Executor
-    ) -> None:
+    def _first_pass(self, method: Method, options: Options, executor: Executor) -> Floats:
         from .._utils.progress import bar
 
         tiles = self._tiles(_WIDEST_BLOCK, executor)
         work = partial(_block, method, options, varying(self.given), self.structure)
         blocks = run_tasks(work, map(self._columns, tiles), executor)
+        if len(tiles) == 1:
+            [values] = blocks
+            return np.require(values, requirements=["C", "W"])
+        values = self.new_matrix()
         with bar("mutual information", len(tiles)) as progress:
             for block, tile in zip(blocks, tiles, strict=True):
                 values[tile] = block
                 if self.ys is None and tile[0] != tile[1]:
                     values.T[tile] = block
                 progress.update()
+        return values
 
     def _tiles(self, side: int, executor: Executor) -> list[Tile]:
         height, width = self.shape

@@ -8,7 +8,7 @@ const ROWS_PER_TASK: usize = 1 << 16;
 const MIRROR_TILE: usize = 32;
 
 /// The matrix of `value(x, y)`, row after row. Without `ys`, the `xs` meet each other, and only one
-/// of each two mirrored entries is computed.
+/// of each two mirrored entries is computed. A pair costs about as much as a search among `rows`.
 pub fn matrix<C: Sync, S: Default>(
     job: &Job,
     xs: &[C],

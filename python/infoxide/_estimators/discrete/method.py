@@ -152,13 +152,18 @@ class Discrete(Vectorized):
 
     def matrix(self, xs: Variable, ys: Variable | None, options: Options) -> Floats:
         def coded(columns: Variable) -> list[tuple[Any, int]]:
-            return [(c.codes, c.classes) for c in (c.read_as(Kind.CATEGORICAL) for c in columns)]
+            encode_together(classes := [column.read_as(Kind.CATEGORICAL) for column in columns])
+            return [(column.codes, column.classes) for column in classes]
 
         def block(xs: Variable, ys: Variable | None) -> Floats:
             return _native.count_matrix(coded(xs), coded(ys) if ys else None, self._in_core)
 
-        encode_together(column.read_as(Kind.CATEGORICAL) for column in (*xs, *(ys or ())))
-        return on_chosen(block, as_categories(xs), ys and as_categories(ys), _is_countable, np.nan)
+        def is_countable(column: Column) -> bool:
+            return column.kind is not Kind.CONTINUOUS or _is_countable(column)
+
+        floats = (column for column in (*xs, *(ys or ())) if column.kind is Kind.CONTINUOUS)
+        encode_together(column.read_as(Kind.CATEGORICAL) for column in floats)
+        return on_chosen(block, xs, ys, is_countable, np.nan)
 
     def matrix_with_gaps(self, xs: Variable, ys: Variable | None, options: Options) -> Floats:
         """For the tables that are dense even if the gaps of the two columns lie in other rows."""

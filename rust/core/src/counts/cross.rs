@@ -89,7 +89,7 @@ impl Coded {
             false => ((other, 1), (self, width)),
         };
         let cell = |a: usize, b: usize| a * down + b * across;
-        let bit_work = 2 * (x.sizes.len() - 1) * (y.sizes.len() - 1) * (x.blocks() + 4);
+        let bit_work = (x.sizes.len() - 1) * (y.sizes.len() - 1) * (x.blocks() + 2);
         if bit_work < x.other_rows() && x.sizes.len().max(y.sizes.len()) <= MOST_BIT_SETS {
             dispatch!(simd::level(), simd => intersect(simd, x, y, [down, across], table));
         } else {

@@ -7,6 +7,8 @@ use crate::{Job, Result, pairwise};
 
 /// The terms of larger counts are computed as they come.
 const MOST_TABULATED: usize = 1 << 14;
+/// Counting this many rows takes about as long as finding the neighbours of one.
+const ROWS_AT_ONCE: usize = 32;
 
 struct Column<'a> {
     raw: Classes<'a>,
@@ -40,7 +42,7 @@ pub fn mutual_info_matrix<'a>(
         (0..=rows.min(MOST_TABULATED) as u32).map(|count| scale.term(count)).collect();
     let term =
         |&count: &u32| terms.get(count as usize).copied().unwrap_or_else(|| scale.term(count));
-    pairwise::matrix(job, &xs, ys.as_deref(), rows, |table: &mut Vec<u32>, x, y| {
+    pairwise::matrix(job, &xs, ys.as_deref(), rows / ROWS_AT_ONCE, |table: &mut Vec<u32>, x, y| {
         if x.margin.within == y.margin.within && x.raw.codes == y.raw.codes {
             return Ok(x.entropy);
         }
