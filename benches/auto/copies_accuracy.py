@@ -73,6 +73,13 @@ def routes(rng, rows):
     return numbered(rng, count, *rng.choice(ends, rows, p=traffic / traffic.sum(), axis=1))
 
 
+def sites(rng, rows):
+    count, _, site = classes(rng, rows)
+    traits = rng.normal(size=(pick(rng, 1, 2, 3, 8), count)).round(pick(rng, 2, 4, 9))
+    outcome = pick(rng, 0, 1, 2) * rng.normal(size=count)[site] + rng.normal(size=rows)
+    return [*traits[:, site], pick(rng, outcome > 1, outcome.round().clip(-2, 2))]
+
+
 def copied(draw, table):
     def sample(rng, rows):
         originals = draw(rng, rows)
@@ -106,6 +113,7 @@ TABLES = {
     "rounded amounts, joined to another table": copied(join, amounts),
     "rounded amounts, with a class oversampled": oversampled,
     "a survey, bootstrapped": copied(bootstrap, survey),
+    "traits of sites and a coarse outcome": sites,
 }
 
 

@@ -156,3 +156,24 @@ def test_copies_show_among_values_heaped_on_round_numbers(random, unit):
     ages = random.normal(50, 15, (2, 1_500)).round()
     heaped = unit * np.where(random.random(ages.shape) < 0.5, 5 * (ages / 5).round(), ages)
     assert ix.mutual_info(*heaped[:, random.integers(1_500, size=3_000)]) < 0.1
+
+
+@pytest.mark.parametrize(("width", "digits"), [(1, 9), (2, 9), (2, 2), (8, 4)])
+@pytest.mark.parametrize("sites", [30, 100])
+def test_visits_to_a_site_are_no_copies(random, sites, width, digits):
+    traits, site = (
+        random.normal(size=(sites, width)).round(digits),
+        random.integers(sites, size=4_000),
+    )
+    chances = np.resize([0.1, 0.9], sites)
+    truth = math.log(2) + 0.1 * math.log(0.1) + 0.9 * math.log(0.9)
+    found = ix.mutual_info(traits[site], random.random(4_000) < chances[site])
+    assert found == pytest.approx(truth, abs=0.05)
+    assert ix.mutual_info(traits[site], random.random(4_000) < 0.3) < 0.02
+
+
+def test_copied_visits_show_in_a_finer_outcome(random):
+    traits = random.normal(size=(300, 2))[random.integers(300, size=1_500)]
+    table = np.c_[traits, random.normal(size=1_500).round(1)]
+    assert not has_copies(read_paired({"x": table})[0])
+    assert has_copies(read_paired({"x": table[random.integers(1_500, size=1_500)]})[0])

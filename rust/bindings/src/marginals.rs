@@ -224,15 +224,17 @@ fn normal_scores<'py>(
 }
 
 #[pyfunction]
+#[pyo3(signature = (tables, anchor = None))]
 fn repeats_beyond_chance(
     py: Python<'_>,
     tables: Vec<Vec<Bound<'_, Ranks>>>,
+    anchor: Option<usize>,
 ) -> PyResult<Vec<bool>> {
     let tables: Vec<_> = tables.iter().map(|columns| borrow(columns)).collect();
     run(py, "checking rows", |job| {
         job.map(&tables, |columns| {
             let _room = reserve(24 * columns.first().map_or(0, |ranks| ranks.rows()))?;
-            Ok(marginals::repeats_beyond_chance(columns))
+            Ok(marginals::repeats_beyond_chance(columns, anchor))
         })
     })
 }

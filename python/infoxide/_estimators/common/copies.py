@@ -38,6 +38,10 @@ _TOLERANCE = 1.5
 _MOST_COPIES, _MOST_VARIANCE = 5.5, 0.9
 #: The log-likelihood ratio that it takes to merge rows of what may be codes.
 _PROOF = 3
+#: An outcome varies within items if it does so at least this often, relative to all rows.
+_VARIES = 0.1
+#: A column that is not rounded has a lower `evenness`.
+_UNEVEN = 0.07
 COPIES_REMEDY = (
     'Copies, as from resampling, distort this estimator: use method="auto", or drop them'
 )
@@ -71,9 +75,11 @@ def _copies(tables: Sequence[Sequence[Column]]) -> list[int]:
     return counts
 
 
-def _repeat_beyond_chance(tables: Sequence[Sequence[Column]]) -> list[bool]:
+def _repeat_beyond_chance(
+    tables: Sequence[Sequence[Column]], anchor: int | None = None
+) -> list[bool]:
     ranks = [[column.ranks for column in columns] for columns in tables]
-    return _native.repeats_beyond_chance(ranks) if ranks else []
+    return _native.repeats_beyond_chance(ranks, anchor) if ranks else []
 
 
 def _copies_in_one(column: Column) -> int:
@@ -85,7 +91,7 @@ def _copies_in_one(column: Column) -> int:
 
 def is_unevenly_spaced(column: Column) -> bool:
     """Rounding that leaves many ties also leaves evenly spaced values."""
-    return column.ranks.levels >= _FEWEST_LEVELS and evenness(column) < 0.07
+    return column.ranks.levels >= _FEWEST_LEVELS and evenness(column) < _UNEVEN
 
 
 def _copies_in_many(columns: Sequence[Column]) -> int:
@@ -133,6 +139,8 @@ def _copies_in_several(columns: Sequence[Column]) -> int:
         return 0
     if _agree_wholly(columns, joint_codes(columns)):
         return copies
+    if _follow_from_items(cells, different):
+        return 0
     most = by_levels[0].ranks.levels
     codes = [f for c, f in checked.items() if f.may_be_codes and 2 * c.ranks.levels > most]
     return 0 if _follow_from_codes(cells, codes) or _follow_from_a_factor(columns) else copies
@@ -190,6 +198,35 @@ def _has_few_copies_of_each(cells: Cells) -> bool:
     copies = (np.bincount(classes, counts) / np.bincount(classes, originals))[classes]
     variance = np.mean((counts / copies - originals) ** 2 / originals)
     return bool(np.median(copies.repeat(originals)) < _MOST_COPIES and variance < _MOST_VARIANCE)
+
+
+def _follow_from_items(cells: Cells, by_levels: Sequence[Column]) -> bool:
+    """Whether the rows repeat because the finest columns describe recurring items, such as sites.
+
+    Those then repeat even among distinct rows, and only an outcome's own ties can show copies.
+    """
+    distinct = take(by_levels, cells.rows)
+    if evenness(distinct[0]) < _UNEVEN:
+        width = 1
+    elif len(distinct) > 2 and _repeat_beyond_chance([distinct[:2]])[0]:
+        width = 2
+    else:
+        return False
+    items = joint_codes(distinct[:width])
+    for index, outcome in enumerate(distinct[width:], width):
+        overall = 1 - np.square(np.bincount(outcome.codes, cells.counts) / len(cells.codes)).sum()
+        if _disagreement(items, outcome, cells.counts) > _VARIES * overall:
+            return outcome.is_categorical or not _repeat_beyond_chance([by_levels], index)[0]
+    return False
+
+
+def _disagreement(items: Column, outcome: Column, counts: NDArray[np.intp]) -> float:
+    """How often two rows of an item differ in the outcome, on average over the items."""
+    rows = np.bincount(items.codes, counts)
+    pairs = joint_codes([items, outcome]).codes
+    others = rows[items.codes] - np.bincount(pairs, counts)[pairs]
+    differing, repeats = np.bincount(items.codes, counts * others), rows > 1
+    return float(np.mean(differing[repeats] / (rows * (rows - 1))[repeats]))
 
 
 def _follow_from_a_factor(columns: Sequence[Column]) -> bool:

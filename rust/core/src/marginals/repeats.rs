@@ -13,11 +13,13 @@ const MOST_ROWS: usize = 1 << 15;
 const ROWS_PER_LEVEL: usize = 256;
 const STRETCH: usize = 64;
 
-/// In the column with the most levels, rounding makes rows at the same level agree in the other
-/// columns about as often as rows at neighbouring levels do. Copies make them agree more often.
-pub fn repeats_beyond_chance(columns: &[&Ranks]) -> bool {
-    let finest = (0..columns.len()).max_by_key(|&i| columns[i].levels()).expect("a column");
-    let (ranks, n) = (columns[finest], columns[finest].rows());
+/// Rounding makes rows at the same level of the `anchor` column agree in the others about as often
+/// as rows at neighbouring levels do. Copies make them agree more often. The default is the column
+/// with the most levels.
+pub fn repeats_beyond_chance(columns: &[&Ranks], anchor: Option<usize>) -> bool {
+    let finest = (0..columns.len()).max_by_key(|&i| columns[i].levels());
+    let anchor = anchor.or(finest).expect("a column");
+    let (ranks, n) = (columns[anchor], columns[anchor].rows());
     if ranks.levels() < FEWEST_LEVELS || ranks.levels() * 50 > n * 49 {
         return false;
     }
@@ -33,7 +35,7 @@ pub fn repeats_beyond_chance(columns: &[&Ranks]) -> bool {
         }
         sizes.push(rows.len() - before);
     }
-    let others = columns.iter().enumerate().filter(|&(i, _)| i != finest).map(|(_, &each)| each);
+    let others = columns.iter().enumerate().filter(|&(i, _)| i != anchor).map(|(_, &each)| each);
     let mut hashes = hashes(others, &rows, n);
     let mut later = &mut hashes[..];
     let sorted = sizes.iter().map(|&size| {
