@@ -55,6 +55,7 @@ CONTINUOUS_INPUTS = {
     "timedeltas": [datetime.timedelta(hours=int(level)) for level in LEVELS],
     "pandas": pd.Series(FLOATS),
     "pandas frame": pd.DataFrame({0: FLOATS}),
+    "pandas column levels": pd.DataFrame({("a", "mean"): FLOATS}),
     "pandas index": pd.Index(FLOATS),
     "pandas objects": pd.Series(FLOATS, dtype=object),
     "pandas nullable": pd.Series(FLOATS, dtype="Float32"),

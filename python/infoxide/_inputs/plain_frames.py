@@ -24,8 +24,9 @@ def plain_names(data: Any) -> list[Any] | None:
         if type(data) is pandas.Series:
             return []
         if type(data) is pandas.DataFrame and (columns := data.columns).is_unique:
-            if type(columns.array) is pandas.arrays.ArrowStringArray:  # whose own way is via NumPy
-                return columns.array.__arrow_array__().to_pylist() or None
+            names = columns.array if type(columns) is pandas.Index else None  # levels have none
+            if type(names) is pandas.arrays.ArrowStringArray:  # whose own way is via NumPy
+                return names.__arrow_array__().to_pylist() or None
             return columns.tolist() or None
     if is_polars(data):
         return [] if len(data.shape) == 1 else data.columns or None
