@@ -24,7 +24,7 @@ def plain_names(data: Any) -> list[Any] | None:
         if type(data) is pandas.Series:
             return []
         if type(data) is pandas.DataFrame and (columns := data.columns).is_unique:
-            names = columns.array if type(columns) is pandas.Index else None  # levels have none
+            names = columns.array if type(columns) is pandas.Index else columns  # may have levels
             if type(names) is pandas.arrays.ArrowStringArray:  # whose own way is via NumPy
                 return names.__arrow_array__().to_pylist() or None
             return columns.tolist() or None
