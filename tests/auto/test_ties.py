@@ -166,7 +166,7 @@ def test_integer_codes_are_told_from_amounts():
 def test_codes_that_depend_only_given_a_third_are_counted():
     x, z, noise = np.random.default_rng(0).integers(20, size=(3, 10_000))
     y = np.random.default_rng(1).permutation(20)[(x + z + noise % 5) % 20]
-    assert ix.mutual_info(x, y, given=z) == ix.mutual_info(x, y, given=z, method="discrete") > 1
+    assert ix.mutual_info(x, y, given=z) == pytest.approx(np.log(20 / 5), abs=0.09)
 
 
 @pytest.mark.usefixtures("no_training")

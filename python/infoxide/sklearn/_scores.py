@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.utils import check_random_state, check_X_y
+from sklearn.utils import assert_all_finite, check_random_state, check_X_y
 from sklearn.utils.multiclass import check_classification_targets
 
 from .._auto import Auto
@@ -164,6 +164,7 @@ def _scores(
     check_unconverted(X, y)
     names = None if sparse.issparse(X) else column_names(X)
     X, y = check_X_y(X, y, accept_sparse="csc", y_numeric=target is Kind.CONTINUOUS)
+    assert_all_finite(y, input_name="y")  # None became NaN after that check
     if target is Kind.CATEGORICAL:
         check_classification_targets(y)
     [[outcome]] = read_paired({"y": labels(y) if target is Kind.CATEGORICAL else y})
