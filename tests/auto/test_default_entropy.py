@@ -376,3 +376,23 @@ def test_arimotos_conditional_entropy(alpha, rng):
         (z + noise > 0, math.log(norms.mean()) / power),
     ]:
         assert ix.entropy(x, given=z, alpha=alpha) == approx(truth, abs=0.1)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_row_of_a_rare_class_does_not_decide_a_low_order(seed):
+    random = np.random.default_rng(seed)
+    counts = np.append(random.poisson(3, 800), 14)
+    table = pd.DataFrame({"count": counts, "amount": counts + random.normal(size=801)})
+    truth = 2 * math.log(np.sqrt(stats.poisson.pmf(np.arange(40), 3)).sum()) + normal_renyi(0.5)
+    assert ix.entropy(table, alpha=0.5) == approx(truth, abs=0.3)
+
+
+def test_a_small_uniform_square_does_not_get_the_normal_formula(rng):
+    assert np.mean([ix.entropy(x, alpha=0.5) for x in rng.random((8, 120, 2))]) < 0.25
+
+
+def test_low_orders_allow_for_unseen_classes(rng):
+    x, shares = rng.poisson(10, (1_000, 2)), stats.poisson.pmf(np.arange(60), 10)
+    assert ix.entropy(x, alpha=0.5) == approx(4 * math.log(np.sqrt(shares).sum()), abs=0.2)
+    lower, shannon = (ix.entropy(x, alpha=a, method=ix.Discrete("coverage")) for a in (0.99, 1))
+    assert 0 < lower - shannon < 0.02

@@ -22,7 +22,7 @@ from .._estimators import (
     Gaussian,
     Method,
 )
-from .._estimators.common.diagnostics import is_smooth, looks_normal
+from .._estimators.common.diagnostics import has_normal_kurtosis, is_smooth, looks_normal
 from .._estimators.common.moments import Floats, standardized
 from .._estimators.common.point_masses import at_joint_mass
 from .._estimators.density import (
@@ -105,7 +105,9 @@ def _is_normal(problem: Entropy, options: Options, auto: Method) -> bool:
     x, structure = problem.x, problem.structure
     if len(x) < 2 or options.alpha < 0.5 or not structure.is_plain:
         return False
-    if not (all(is_continuous(c) and is_smooth(c) for c in x) and looks_normal(standardized(x)[0])):
+    if not all(is_continuous(c) and is_smooth(c) for c in x):
+        return False
+    if not (looks_normal(values := standardized(x)[0]) and has_normal_kurtosis(values)):
         return False
     options = replace(options, alpha=1, pointwise=True)
     best, normal = default_entropy(problem, options, auto), by_method(Gaussian(), problem, options)

@@ -60,6 +60,17 @@ def is_heavily_tied(column: Column) -> bool:
     return ranks.levels < rows and 4 * np.bincount(ranks.level_of_rows()).max() > rows
 
 
+def has_normal_kurtosis(rows: Floats) -> bool:
+    """Mardia's test, of the spread of the log density. That sets Renyi's orders apart."""
+    dims, count = rows.shape
+    axes = np.linalg.qr((rows - rows.mean(axis=1, keepdims=True)).T)[0]
+    kurtosis = count * np.square(np.square(axes).sum(axis=1)).sum()
+    mean = dims * (dims + 2) * (count - 1) / (count + 1)
+    variance = 8 * dims * (dims + 2) * (count - 3) * ((count - dims) ** 2 - 1)
+    variance /= (count + 1) ** 2 * (count + 3) * (count + 5)
+    return bool(abs(math.log(kurtosis / mean)) * mean < 3 * math.sqrt(variance))
+
+
 def looks_normal(rows: Floats, clear: float = _CLEAR) -> bool:
     """Whether the residuals of each row on those before it seem to be independent and normal.
 

@@ -64,7 +64,9 @@ def _entropy(losses: Floats, weights: Floats, alpha: float, normal: bool) -> flo
 
     Each of two ways overshoots where its assumption fails, so the nearer one is taken.
     """
-    means, power = np.average(losses, axis=1, weights=weights), 1 - alpha
+    if (power := 1 - alpha) > 0:
+        losses = _without_misfits(losses, power)
+    means = np.average(losses, axis=1, weights=weights)
     exponents = power * (losses - means[:, None])
     total = exponents.sum(axis=0, keepdims=True)
     together, apart = (np.average(e**2, axis=1, weights=weights).sum() for e in (total, exponents))
@@ -79,6 +81,20 @@ def _entropy(losses: Floats, weights: Floats, alpha: float, normal: bool) -> flo
         _log_means(exponents * ratio, weights) / ratio,
     )
     return float(means.sum() + min(*by_terms, _by_tilting(total, weights, power)) / power)
+
+
+def _without_misfits(losses: Floats, power: float) -> Floats:
+    """A few rows that the model all but rules out would decide the mean of a negative power.
+
+    So the largest terms of that mean may rise only as 1 / rank, beyond which it would be infinite.
+    """
+    totals = losses.sum(axis=0)
+    top = np.argsort(-totals)[: len(totals).bit_length()]
+    limits = totals[top[-1]] + np.log(len(top) / np.arange(1, len(top) + 1)) / power
+    surprises = (losses[:, top] - losses.mean(axis=1, keepdims=True)).clip(min=1e-9)
+    losses = losses.copy()
+    losses[:, top] -= (totals[top] - limits).clip(min=0) * surprises / surprises.sum(axis=0)
+    return losses
 
 
 def _by_tilting(exponents: Floats, weights: Floats, power: float) -> float:

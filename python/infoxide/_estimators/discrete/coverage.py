@@ -30,17 +30,27 @@ def dependence_by_coverage(xs: Sequence[Column], adjusted: float) -> float:
     return max(sum(each) - together, adjusted - math.log(2), WEAK)
 
 
-def unseen_entropy(sizes: NDArray[np.intp]) -> float:
+def with_unseen(entropy: float, sizes: NDArray[np.intp], alpha: float) -> float:
+    """An entropy of order up to 1, with what the classes that were not seen add to it."""
+    unseen, power = unseen_entropy(sizes, alpha), 1 - alpha
+    if not power:
+        return entropy + unseen
+    return entropy + math.log1p(power * unseen * math.exp(-power * entropy)) / power
+
+
+def unseen_entropy(sizes: NDArray[np.intp], alpha: float = 1) -> float:
     """What the classes that were not seen add to the digamma estimate (Chao, Wang and Jost 2013).
 
-    Their share and number are estimated from the classes that were seen once and twice.
+    Their share and number are estimated from the classes that were seen once and twice. At other
+    orders, it is what they add to Tsallis's entropy.
     """
     rows, once, twice = int(sizes.sum()), int((sizes == 1).sum()), int((sizes == 2).sum())
     if once < 2:
         return 0.0
     rate = 2 * twice / ((rows - 1) * once) if twice else 2 / ((rows - 1) * (once - 1))
-    # The sum over j >= 1 of (1 + rate)^-j / (rows - 1 + j), as an integral on a log scale.
+    # The sum over j >= 1 of (1 + rate)^-j / (rows - 1 + j)^alpha, as an integral on a log scale.
     decay = math.log1p(rate)
     logs, step = np.linspace(math.log(0.5), math.log(1 + 40 / decay), _SERIES_TERMS, retstep=True)
     steps = np.exp(logs[:-1] + step / 2)
-    return once / rows * float((np.exp(-decay * steps) * steps / (rows - 1 + steps)).sum() * step)
+    terms = np.exp(-decay * steps) * steps / (rows - 1 + steps) ** alpha
+    return once / rows * float(terms.sum() * step) / math.gamma(2 - alpha)

@@ -27,7 +27,7 @@ from ..common.blocks import Floats, leave, on_chosen, with_gaps_last
 from ..estimate import BoundKind, Estimate
 from ..problems import Dependence, Divergence, Entropy, describe
 from . import renyi, structured
-from .coverage import ROWS_PER_CELL, dependence_by_coverage, unseen_entropy
+from .coverage import ROWS_PER_CELL, dependence_by_coverage, with_unseen
 from .subsets import best_subset
 
 #: Classes of `given` with this many rows or fewer are too small to count within.
@@ -243,13 +243,13 @@ class Discrete(Vectorized):
         else:
             value = _native.count_entropy((joint.codes, joint.classes), self._in_core)
         share = singleton_share((joint,)) if adjusts else 0
-        unseen, most = 0.0, math.inf
+        most = math.inf
         if self.correction == "coverage":
             sizes = np.bincount(joint.codes)
             if 1 not in sizes:  # with no rare class, none is likely to be unseen
                 most = math.log(len(sizes))
-            elif alpha == 1 and structure.is_plain:
-                unseen = unseen_entropy(sizes)
+            elif alpha <= 1 and structure.is_plain:
+                value = with_unseen(value, sizes, alpha)
         caution = (
             f"{share:.0%} of the rows of {describe(x)} match no other row, so most classes are "
             "unseen, and the entropy may be far higher; use fewer classes or more rows"
@@ -257,7 +257,7 @@ class Discrete(Vectorized):
         # The correction for coverage is itself a lower bound on what is missing.
         kind: BoundKind = "lower bound" if share > _MANY_SINGLETONS and alpha < 2 else "neither"
         found = Estimate(
-            min(value + unseen, most),
+            min(value, most),
             kind=kind,
             limits=(0, most),
             warnings=(caution,) if share > 0.5 else (),
