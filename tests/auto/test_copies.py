@@ -6,6 +6,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 
 import infoxide as ix
 from infoxide._estimators.common.copies import has_copies
@@ -177,3 +178,28 @@ def test_copied_visits_show_in_a_finer_outcome(random):
     table = np.c_[traits, random.normal(size=1_500).round(1)]
     assert not has_copies(read_paired({"x": table})[0])
     assert has_copies(read_paired({"x": table[random.integers(1_500, size=1_500)]})[0])
+
+
+@pytest.mark.parametrize("dense_values", [1 << 23, 1])
+def test_copies_are_merged_in_a_sparse_table_too(random, monkeypatch, dense_values):
+    monkeypatch.setattr("infoxide._estimators.pairs._DENSE_VALUES", dense_values)
+    rows = np.r_[:400, random.integers(20, size=360)]
+    counts, is_rare = random.poisson(0.7, (400, 40))[rows], rows < 20
+    found = ix.mutual_info_scores(sparse.csr_array(counts), is_rare)
+    assert found == pytest.approx(ix.mutual_info_scores(counts, is_rare))
+    found = ix.mutual_info_scores(sparse.csr_array(counts), is_rare, pvalue=True, n_resamples=39)
+    assert np.mean(found.pvalue < 0.05) < 0.2
+
+
+@pytest.mark.filterwarnings("ignore:39 resamples")
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_copies_show_in_many_columns_that_are_mostly_zero(random, form):
+    rows = np.r_[:600, random.integers(30, size=540)]
+    counts = random.poisson(0.04, (600, 200))[rows]
+    found = ix.mutual_info_scores(form(counts), rows < 30, pvalue=True, n_resamples=39)
+    assert np.mean(found.pvalue < 0.05) < 0.1
+
+
+def test_empty_rows_are_no_copies(random):
+    counts = random.poisson(0.3, (600, 100)) * (random.random((600, 1)) < 0.9)
+    assert not has_copies(read_paired({"x": counts})[0])

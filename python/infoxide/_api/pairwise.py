@@ -6,7 +6,7 @@ from typing import Any
 
 from .._auto.methods import read_method
 from .._estimators import Method
-from .._estimators.pairs import Columns, Pairs
+from .._estimators.pairs import Columns, Pairs, take_rows
 from .._inputs import (
     NanPolicy,
     Options,
@@ -17,7 +17,6 @@ from .._inputs import (
     is_sparse,
     read_options,
     read_sample,
-    take,
 )
 from .._significance import Null, conclude_pairs, read_test
 from .._utils.executors import Executor, check_executor
@@ -185,10 +184,8 @@ def _read_pairs(
     kept = common.usable_rows(options.omit_missing)
     sides: list[Columns] = []
     for name, columns in zip(tables, sample.variables, strict=False):
-        if name in sparse:
-            sides.append(sparse[name] if kept is None else sparse[name].take(kept))
-        else:
-            sides.append(columns if kept is None else take(columns, kept))
+        side = sparse.get(name, columns)
+        sides.append(side if kept is None else take_rows(side, kept))
     (*target, given), structure = common if kept is None else common.take(kept)
     count = len(sample.variables[0][0]) if kept is None else int(kept.sum())
     ys = target[0] if target else sides[1] if len(sides) > 1 else None

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from .._inputs import (
     Column,
     EstimationError,
+    Kind,
     Options,
     RowStructure,
     Sample,
@@ -44,8 +45,9 @@ _WIDEST_BLOCK, _DENSE_VALUES = 2048, 1 << 23
 _NARROWEST_TILE = 4
 #: For an executor, a matrix is cut at least this often each way.
 _FEWEST_CUTS = 8
-#: Copied rows show in this many columns, even of flags, and in this share of the rows.
+#: Copied rows mostly show in this many columns, even of flags, and in this share of the rows.
 _PROBED_COLUMNS, _PROBED_SHARE = 32, 0.5
+_DIGESTS = 12
 
 
 @dataclass(frozen=True)
@@ -73,35 +75,37 @@ class Pairs:
 
     def estimate(self, method: Method, options: Options, executor: Executor) -> Floats:
         """The matrix in the caller's unit, with its warnings. If all of it is NaN, an error."""
-        if method.examines_rows and (merged := self.without_copies()) is not self:
-            return merged._estimate(method, options, executor)
-        return self._estimate(method, options, executor)
+        if method.examines_rows and not self._copy_warnings():
+            return self._estimate(method, options, executor, probes=False)
+        pairs = self._merged() if method.examines_rows else self
+        return pairs._estimate(method, options, executor, probes=method.minds_copies)
 
     def without_copies(self) -> "Pairs":
         """With rows that are copies throughout merged into weights. Rounded pairs hide them."""
-        xs, ys = self.xs, self.ys or ()
-        if isinstance(xs, SparseColumns) or isinstance(ys, SparseColumns):
-            return self
-        if not self._copy_warnings():
-            return self
-        columns = varying(c for c in (*xs, *ys, *self.given) if c.missing is None)
+        return self._merged() if self._copy_warnings() else self
+
+    def _merged(self) -> "Pairs":
+        xs, ys, seen = self.xs, self.ys, self._fullest()
+        columns = varying(c for c in (*seen, *self.given) if c.missing is None)
         if not has_copies(columns):
             return self
-        gaps = [
-            np.where(c.missing, -1, c.codes.astype(int))
-            for c in (*xs, *ys)
-            if c.missing is not None
+        apart = [
+            np.where(c.missing, -1, c.codes.astype(int)) for c in seen if c.missing is not None
         ]
-        kept, _, structure = merge_copies(columns, self.structure, gaps)
+        if len(seen) < len(xs) + len(ys or ()):
+            apart += [each.codes for each in self._digests()]
+        kept, _, structure = merge_copies(columns, self.structure, apart)
         warn(merged_integer_warnings(columns, self.rows, len(kept)))
-        sides = take(xs, kept), None if self.ys is None else take(ys, kept)
+        sides = take_rows(xs, kept), None if ys is None else take_rows(ys, kept)
         return Pairs(*sides, take(self.given, kept), structure, len(kept), joint=self.joint)
 
-    def _estimate(self, method: Method, options: Options, executor: Executor) -> Floats:
+    def _estimate(
+        self, method: Method, options: Options, executor: Executor, *, probes: bool
+    ) -> Floats:
         self._require_memory()
         single = not self.joint or len(self.ys or ()) == 1
         has_blocks = single and method.has_matrix and self.rows > 1 and self.structure.is_plain
-        copies = self._copy_warnings() if has_blocks and method.minds_copies else ()
+        copies = self._copy_warnings() if has_blocks and probes else ()
         if has_blocks and not (copies and method.examines_rows):
             values, notes = self._first_pass(method, options, executor), dict.fromkeys(copies)
         else:
@@ -205,16 +209,55 @@ class Pairs:
         return self.xs[down], self.ys[slice(None) if self.joint else across]
 
     def _copy_warnings(self) -> tuple[str, ...]:
-        """From the first columns, as far as their gaps leave enough rows in common."""
-        probed, kept = slice(_PROBED_COLUMNS), np.ones(self.rows, bool)
-        usable: list[Column] = []
-        for column in (*self.xs[probed], *(self.ys[probed] if self.ys else ())):
-            common = kept if column.missing is None else kept & ~column.missing
-            if column.missing is None or common.mean() >= _PROBED_SHARE:
-                kept, usable = common, [*usable, column]
-        columns = [c for c in (usable if kept.all() else take(usable, kept)) if _varies(c)]
+        """From the first columns. Those may be nearly all zeros, so whole rows are compared too."""
+        sides = self.xs, self.ys or ()
+        columns = _comparable([c for side in sides for c in side[:_PROBED_COLUMNS]], self.rows)
         tied = [c for c in columns if c.is_categorical or c.ranks.levels < len(c)]
-        return repeated_row_warnings([tied])[0] if len(tied) > 1 else ()
+        found = repeated_row_warnings([tied])[0] if len(tied) > 1 else ()
+        if found or len(tied) < len(columns) or max(self.shape) <= _PROBED_COLUMNS:
+            return found
+        return repeated_row_warnings([digests])[0] if len(digests := self._digests()) > 1 else ()
+
+    def _digests(self) -> Variable:
+        """A few columns of classes, each of which stands for a share of a table's columns."""
+        sums = (each for side in (self.xs, self.ys) if side for each in _row_sums(side))
+        codes = (np.unique(each, return_inverse=True)[1] for each in sums)
+        return varying(Column("the table", each, Kind.CATEGORICAL) for each in codes)
+
+    def _fullest(self) -> list[Column]:
+        """All the columns, or of a sparse table as many as may be dense at once."""
+        most = max(_DENSE_VALUES // self.rows, _PROBED_COLUMNS)
+        sides = self.xs, self.ys or ()
+        return [c for s in sides for c in (s.fullest(most) if isinstance(s, SparseColumns) else s)]
+
+
+def _comparable(columns: Iterable[Column], rows: int) -> list[Column]:
+    """Those that vary, as far as their gaps leave enough rows in common."""
+    kept, usable = np.ones(rows, bool), []
+    for column in columns:
+        common = kept if column.missing is None else kept & ~column.missing
+        if column.missing is None or common.mean() >= _PROBED_SHARE:
+            kept = common
+            usable.append(column)
+    return [c for c in (usable if kept.all() else take(usable, kept)) if _varies(c)]
+
+
+def _row_sums(columns: Columns) -> Floats:
+    """Over each share of the columns, with random factors, so that only equal rows agree."""
+    count = len(columns)
+    factors, shares = np.random.default_rng(0).random(count) / count, np.arange(count) % _DIGESTS
+    if isinstance(columns, SparseColumns):
+        return columns.product(factors[:, None] * np.eye(_DIGESTS)[shares]).T
+    sums = np.zeros((min(count, _DIGESTS), len(columns[0])))
+    for factor, share, column in zip(factors, shares, columns, strict=True):
+        values = column.values if column.values.dtype.kind in "biuf" else column.codes
+        gaps = column.missing
+        sums[share] += factor * (values if gaps is None else np.where(gaps, -1.0, values))
+    return sums
+
+
+def take_rows(columns: Columns, rows: NDArray[Any]) -> Columns:
+    return columns.take(rows) if isinstance(columns, SparseColumns) else take(columns, rows)
 
 
 def _arguments(

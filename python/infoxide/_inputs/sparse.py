@@ -43,15 +43,27 @@ class SparseColumns:
     def __len__(self) -> int:
         return int(self.table.shape[1])
 
-    def __getitem__(self, chosen: slice) -> Variable:
+    def __getitem__(self, chosen: slice | NDArray[np.intp]) -> Variable:
         columns = typed_columns(read(self.dense(chosen), self.name), most_apart=np.inf)
-        for index, column in zip(range(len(self))[chosen], columns, strict=True):
+        for index, column in zip(np.arange(len(self))[chosen], columns, strict=True):
             column.name = f"{self.name}[:, {index}]"
         return columns
 
-    def dense(self, chosen: slice) -> Any:
+    def dense(self, chosen: slice | NDArray[np.intp]) -> Any:
         values = self.table[:, chosen].toarray(order="F")
         return self.mark(values) if self.mark else values
 
-    def take(self, rows: NDArray[np.bool_]) -> "SparseColumns":
+    def fullest(self, count: int) -> Variable:
+        """The columns with the most entries, in their order."""
+        return self[np.sort(np.argsort(-np.diff(self.table.indptr), kind="stable")[:count])]
+
+    def product(self, factors: NDArray[np.float64]) -> NDArray[np.float64]:
+        """The matrix product, in which a gap counts as -1."""
+        table = self.table
+        if (gaps := np.isnan(table.data)).any():
+            table = table.copy()
+            table.data[gaps] = -1
+        return np.asarray(table @ factors)
+
+    def take(self, rows: NDArray[Any]) -> "SparseColumns":
         return replace(self, table=self.table[rows].tocsc())

@@ -24,7 +24,7 @@ from ..._inputs import (
     take,
 )
 from .codes import has_arbitrary_order, rises_and_falls
-from .originals import Cells, Floats, finest
+from .originals import Cells, Floats, finest, is_mass
 
 _FEWEST_LEVELS = 50
 #: So many of the finest columns are checked for their frequencies, and so many for a factor.
@@ -101,8 +101,9 @@ def _copies_in_many(columns: Sequence[Column]) -> int:
         if (joint := joint_codes([joint, column])).classes == len(joint):
             return 0
     rank_together(columns)
-    if np.median(np.bincount(joint.codes)) < _MOST_COPIES and _agree_wholly(columns, joint):
-        return len(joint) - joint.classes
+    counts = np.bincount(joint.codes)
+    if np.median(counts) < _MOST_COPIES and _agree_wholly(columns, joint):
+        return int((counts[~is_mass(counts)] - 1).sum())
     return _copies_in_several(columns) if _repeat_beyond_chance([columns])[0] else 0
 
 

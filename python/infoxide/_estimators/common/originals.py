@@ -26,6 +26,10 @@ def finest(columns: Sequence[Column]) -> Column:
     return max(columns, key=lambda column: column.ranks.levels)
 
 
+def is_mass(counts: Indices) -> NDArray[np.bool_]:
+    return counts > _POINT_MASS * np.sort(counts)[-_POINT_MASS:][0]
+
+
 def _grid_positions(column: Column) -> Indices:
     """The place of each distinct value, in steps of the commonest gap between them.
 
@@ -52,7 +56,7 @@ class Cells:
         anchors = sorted(numeric_of(columns), key=lambda column: -column.ranks.levels)[:2]
         if not anchors:
             self.classes = self._codes_of([])
-            self.originals = np.where(self._is_mass(), self.counts, 1)
+            self.originals = np.where(is_mass(self.counts), self.counts, 1)
             return
         few = [c for c in columns if c is not anchors[0] and c.ranks.levels <= _FEW_CLASSES]
         self.classes = self._codes_of(sorted(few, key=lambda column: column.ranks.levels)[:1])
@@ -88,10 +92,7 @@ class Cells:
         # Rounded up or down so that the total is right, in an order that the values alone decide.
         found = np.empty(len(counts), np.intp)
         found[order] = 1 + np.diff(np.floor(expected[order].cumsum() + 0.5), prepend=0)
-        return np.where(self._is_mass(), counts, found.clip(1, counts))
-
-    def _is_mass(self) -> NDArray[np.bool_]:
-        return self.counts > _POINT_MASS * np.sort(self.counts)[-_POINT_MASS:][0]
+        return np.where(is_mass(self.counts), counts, found.clip(1, counts))
 
     def _equal_by_chance(self, anchor: Column, rest: Indices) -> Floats:
         """How many rows would equal a cell's, judged by those that differ slightly in the anchor.
