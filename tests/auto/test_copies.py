@@ -203,3 +203,12 @@ def test_copies_show_in_many_columns_that_are_mostly_zero(random, form):
 def test_empty_rows_are_no_copies(random):
     counts = random.poisson(0.3, (600, 100)) * (random.random((600, 1)) < 0.9)
     assert not has_copies(read_paired({"x": counts})[0])
+
+
+@pytest.mark.parametrize("rows", [300, 2_000])
+def test_a_price_and_its_discounts_in_cents_are_no_copies(random, rows):
+    price = random.choice(random.lognormal(3, 1, 40).round(2), rows)
+    paid = (price * random.choice([1, 0.9, 0.75], rows)).round(2)
+    assert not has_copies(read_paired({"x": np.c_[price, paid]})[0])
+    fine = np.c_[price, paid, random.normal(size=rows)][random.integers(rows, size=rows)]
+    assert has_copies(read_paired({"x": fine})[0])

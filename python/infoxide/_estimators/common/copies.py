@@ -30,6 +30,8 @@ _FEWEST_LEVELS = 50
 #: So many of the finest columns are checked for their frequencies, and so many for a factor.
 _MOST_CHECKED, _MOST_FACTORS = 3, 8
 _MANY_COLUMNS = 8
+#: A rounded product shows its factor only if that has at most so many values.
+_FEW_FACTORS = 12
 #: A smaller share of copied rows hardly moves a classical estimate.
 _FEW_COPIES = 0.02
 #: A sample's dispersion is 1. That of merged rows may be off by this factor, being estimated.
@@ -238,12 +240,24 @@ def _follow_from_a_factor(columns: Sequence[Column]) -> bool:
     product = finest(columns)
     rest = [column for column in columns if column is not product]
     for column in numeric_of(rest)[:_MOST_FACTORS]:
-        with np.errstate(all="ignore"):
-            ratios = np.nan_to_num(product.floats() / column.floats(), posinf=0, neginf=0)
-        factor = Column(product.name, ratios, Kind.CONTINUOUS)
+        factor = Column(product.name, _ratios(product.floats(), column.floats()), Kind.CONTINUOUS)
         if 1 < factor.ranks.levels < 0.8 * product.ranks.levels:
             return not _repeat_beyond_chance([_different([factor, *rest])])[0]
     return False
+
+
+def _ratios(product: Floats, divisor: Floats) -> Floats:
+    """If a few factors give the whole product but for its rounding, as to cents, they stand in."""
+    left, divisor = np.flatnonzero(divisor), np.where(divisor, divisor, 1)
+    with np.errstate(all="ignore"):
+        unit = next((10.0**-d for d in range(5) if (product.round(d) == product).all()), 0)
+        ratios, slack = np.nan_to_num(product / divisor), 0.501 * unit / abs(divisor)
+        low, high, factors = ratios - slack, ratios + slack, ratios.copy()
+    for _ in range(_FEW_FACTORS):
+        factors[left] = least = high[left].min(initial=np.finfo(float).max)
+        if not len(left := left[low[left] > least]):
+            return factors
+    return ratios
 
 
 def has_copies_alone(column: Column) -> bool:
