@@ -121,6 +121,7 @@ INTEGERS = {
     "beyond int64": LEVELS.astype("u8") + np.uint64(2**63 - 50),
     "pandas nullable": pd.Series(LEVELS, dtype="UInt8"),
     "polars": pl.Series(LEVELS, dtype=pl.Int16),
+    "polars wide": pl.DataFrame({"a": LEVELS}).cast(pl.Int128),
     "tensor": torch.tensor(LEVELS),
 }
 WITH_GAPS = {

@@ -80,6 +80,8 @@ def _of_polars(data: Any, is_frame: bool) -> NDArray[Any] | None:
     """Only floats can hold their own gaps."""
     if not is_frame:
         dtype = data.dtype
+        if type(dtype).__name__ in ("Int128", "UInt128"):  # which NumPy lacks
+            return np.array(data.to_list(), object)
         fits = dtype.is_float() or (dtype.is_integer() and not data.null_count())
         return data.to_numpy() if fits else None
     dtypes = data.dtypes
