@@ -148,9 +148,9 @@ def test_batch_calls_agree_with_the_single_call():
 
 
 def test_an_effect_that_cannot_be_learned_is_reported():
-    rough = np.sin(9 * z * w)
+    given, noise = np.random.default_rng(0).normal(size=(2, 2, 2 * N))
     with pytest.warns(ix.EstimateWarning, match="more intricate"):
-        ix.mutual_info(rough + a / 100, rough + b / 100, given=Z[:, :2])
+        ix.mutual_info(*np.sin(9 * given.prod(axis=0)) + noise / 100, given=given.T)
 
 
 def test_bad_options_are_named():

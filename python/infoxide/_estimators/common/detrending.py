@@ -17,6 +17,7 @@ from ..._inputs import (
     Column,
     Kind,
     Options,
+    RowStructure,
     Variable,
     class_codes,
     is_running_total,
@@ -46,6 +47,8 @@ _DETERMINED, _DETERMINED_BY_CURVES = 1e-13, 1e-7
 _TRIAL_ROWS, _TRIAL_TERMS = 700, (70, 20)
 #: A curve in a scale or a summary that so many rows would not show cannot move an estimate.
 _EVIDENCE = 4000
+#: The same for a mean, times the root of the rows, so that its errors still shrink as they grow.
+_MEAN_EVIDENCE = 100
 _OUTLIER = 8  # standard deviations
 _MOST_PRODUCTS, _MOST_NOISE_TERMS = 6, 70
 
@@ -102,7 +105,7 @@ def detrend(problem: Dependence, options: Options, *, for_test: bool = False) ->
             np.ones(problem.rows, bool),
             False,
         )
-    fits = _Fits(variables, given, problem.structure.weights, options, for_test)
+    fits = _Fits(variables, given, problem.structure, options, for_test)
     freed = dict(zip(map(frozenset, ordered), fits.variables(), strict=True))
     restored = tuple(freed[frozenset(each)] for each in problem.variables)
     return Residuals(
@@ -120,11 +123,11 @@ class _Fits:
         self,
         variables: list[Variable],
         given: Variable,
-        weights: Floats | None,
+        structure: RowStructure,
         options: Options,
         for_test: bool,
     ) -> None:
-        self._variables, self._terms, self._weights = variables, Terms(given), weights
+        self._variables, self._terms, self._weights = variables, Terms(given), structure.weights
         self._smooth = [tuple(filter(is_smooth, each)) for each in variables]
         self._coarse = [tuple(c for c in each if not is_smooth(c)) for each in variables]
         rows, blocks = self._terms.rows, spans(map(len, self._smooth))
@@ -135,14 +138,16 @@ class _Fits:
             values[totals] = raw[totals]
         indicators = [_indicators(each, rows) for each in self._coarse]
         targets = [*_split(values, blocks), *filter(len, indicators)]
-        fit = partial(regress, terms=self._terms, weights=weights, keep_linear=for_test)
+        fit = partial(regress, terms=self._terms, weights=self._weights, keep_linear=for_test)
         self._evidence = math.inf if for_test else _EVIDENCE
         if not (len(raw) or for_test) and len(numeric_of(given)) <= 1 and has_strata(given):
             self.means = fit(targets, most_terms=0)
             if self.means.is_predicted().any():  # no better fit would give a narrower summary
                 self._is_rescaled, self._moments = False, None
                 return
-        evidence = math.inf if len(raw) else self._evidence
+        evidence = self._evidence
+        if len(raw):
+            evidence = max(evidence, _MEAN_EVIDENCE * math.sqrt(structure.effective_rows(rows)))
         fit = partial(fit, evidence=evidence)
         means = refit_if_slow(fit, targets, len(raw), self._terms.raw) if for_test else fit(targets)
         self.means = means

@@ -33,6 +33,7 @@ class LeastSquares:
         """`memory` is the number of rows that count as one in the tests of significance."""
         self.rows = targets.shape[1]
         self._roots = np.ones(self.rows) if weights is None else np.sqrt(weights)
+        self._is_weighted = weights is not None
         self._memory, self._design_effect = memory, float(np.mean(self._roots**4))
         self.factor: Codes | None = None
         self._basis = self._roots[None] / math.sqrt(self.rows)  # orthonormal, and weighted
@@ -69,24 +70,29 @@ class LeastSquares:
 
     def directions(self, terms: Floats) -> Floats:
         """An orthonormal basis of what some terms add to the fit."""
-        return self._orthonormal(terms * self._roots)
+        return self._orthonormal(self._weighted(terms))
 
-    def gain(self, directions: Floats) -> tuple[float, float]:
-        """The largest likelihood-ratio statistic that the directions earn for any target.
-
-        And the same, deflated if the noise is largest in the rows that the directions weigh most.
+    def gain(self, terms: Floats) -> tuple[float, int]:
+        """The largest likelihood-ratio statistic that some terms earn for any target, and how many
+        directions they add. It takes a third of the work of finding those directions.
         """
+        gram, squares, sums = self._normal_equations(terms)
+        lengths = np.sqrt(squares) + 1e-150
+        white = whitener(gram / lengths / lengths[:, None], _FLAT / len(terms)) / lengths
+        return float(self._statistics(_squares(sums @ white.T), len(white)).max()), len(white)
+
+    def robust_gain(self, directions: Floats) -> float:
+        """The gain, deflated if the noise is largest in the rows that the directions weigh most."""
         slopes, terms = self._left @ directions.T, len(directions)
         squares = np.square(self._left)
         local = np.einsum("ij,j->i", squares, np.einsum("ij,ij->j", directions, directions))
         inflation = np.maximum(local / (terms * squares.mean(axis=1) + 1e-300), 1)
-        statistics = self._statistics(_squares(slopes), terms)
-        return float(statistics.max()), float((statistics / inflation).max())
+        return float((self._statistics(_squares(slopes), terms) / inflation).max())
 
     def factor_gain(self, codes: Codes) -> float:
-        """The same for the classes of a factor, or a little less."""
+        """The gain of the classes of a factor, or a little less."""
         masses = np.bincount(codes, self._roots**2)
-        sums = np.array([np.bincount(codes, row * self._roots) for row in self._left])
+        sums = self._class_sums(self._left, codes)
         statistics = self._statistics((sums**2 / masses).sum(axis=1), len(masses) - 1)
         return float(statistics.max() / self._design_effect)
 
@@ -105,10 +111,26 @@ class LeastSquares:
 
     def coefficients(self, terms: Floats, target: int) -> Floats:
         """The slopes that some terms would get, if they were added."""
-        terms = self._outside(terms * self._roots)
-        gram = terms @ terms.T
-        gram[np.diag_indices_from(gram)] += 1e-9 * gram.diagonal().mean() + 1e-300
-        return np.linalg.solve(gram, np.einsum("ij,j->i", terms, self._left[target]))
+        gram, squares, sums = self._normal_equations(terms)
+        gram.flat[:: len(gram) + 1] += 1e-9 * gram.diagonal().mean() + _FLAT * squares + 1e-300
+        return np.linalg.solve(gram, sums[target])
+
+    def _normal_equations(self, terms: Floats) -> tuple[Floats, Floats, Floats]:
+        """The Gram matrix of what the fit leaves of some terms, the terms' own sums of squares, and
+        their products with each target's residuals.
+        """
+        terms = self._weighted(terms)
+        gram, inside = terms @ terms.T, terms @ self._basis.T
+        if self.factor is not None:
+            inside = np.hstack([inside, self._class_sums(terms, self.factor) / self._masses**0.5])
+        return gram - inside @ inside.T, gram.diagonal(), self._left @ terms.T
+
+    def _weighted(self, rows: Floats) -> Floats:
+        return rows * self._roots if self._is_weighted else rows
+
+    def _class_sums(self, rows: Floats, codes: Codes) -> Floats:
+        places = codes.astype(np.intp)
+        return np.array([np.bincount(places, row) for row in self._weighted(rows)])
 
     def _statistics(self, explained: Floats, terms: int) -> Floats:
         """With Bartlett's correction, so that they are chi-square among few rows too."""
@@ -120,8 +142,8 @@ class LeastSquares:
 
     def _outside(self, rows: Floats) -> Floats:
         if self.factor is not None:
-            sums = np.array([np.bincount(self.factor, row * self._roots) for row in rows])
-            rows = rows - (sums / self._masses)[:, self.factor] * self._roots
+            means = self._class_sums(rows, self.factor) / self._masses
+            rows = rows - self._weighted(means.take(self.factor, axis=1))
         return rows - (rows @ self._basis.T) @ self._basis
 
     def _orthonormal(self, rows: Floats) -> Floats:

@@ -73,10 +73,10 @@ class Regression:
 
 
 class _Choice(NamedTuple):
-    """Terms that are significant."""
+    """Terms that seem significant."""
 
     merit: float  # how much they lower Akaike's criterion
-    add: Callable[[], None]
+    add: Callable[[], bool]  # which fails if they are not significant on a closer look
     columns: tuple[int, ...] | None  # those in which they are curved, or None for class effects
 
 
@@ -100,25 +100,24 @@ def regress(
     if keep_linear and len(terms.raw):
         fit.add(fit.directions(terms.linear))
     most = min(most_terms, _MOST_VALUES // fit.rows) + len(terms.raw)
+    share = min(evidence / fit.rows, 1)
     for _ in range(_MOST_ROUNDS):
         noise = fit.noise()
         blocks = partial(_significant_blocks, fit, len(noise), most)
-        if line := _best(blocks(terms.lines(noise))):
-            line.add()
+        if _add_best(blocks(terms.lines(noise))):
             continue
         if not most_terms or (terms.are_linear and not terms.factors):
             break
-        fitted, noise = leading[:0], noise * math.sqrt(min(evidence / fit.rows, 1))
+        fitted, noise, blocks = leading[:0], noise * math.sqrt(share), partial(blocks, share=share)
         if len(terms.raw) > 1 and fit.terms > 1:
             # Among rows with equal terms, round-off would give the targets away.
             fitted = unit_variance(leading - fit.residuals(leading)).round(7)
         proposals = [*terms.curves(noise, fitted), *terms.interactions(noise)]
         bends = [*blocks(chain(proposals, terms.ridges(fit, noise, fitted) if proposals else ()))]
         bends += _significant_factors(fit, len(noise), most, terms.factors)
-        choice = _best(bends) or _best(blocks(terms.surfaces(noise, curved)))
+        choice = _add_best(bends) or _add_best(blocks(terms.surfaces(noise, curved)))
         if not choice:
             break
-        choice.add()
         curved.update(choice.columns or ())
         is_curved = is_curved or choice.columns is not None
     return Regression(np.vstack(targets), fit, is_curved)
@@ -130,29 +129,47 @@ def _leading(targets: Floats) -> Floats:
     return principal_components(targets - targets.mean(axis=1, keepdims=True), MOST_TARGETS)
 
 
-def _best(choices: Iterable[_Choice]) -> _Choice | None:
-    return max(choices, key=lambda choice: choice.merit, default=None)
+def _add_best(choices: Iterable[_Choice]) -> _Choice | None:
+    ranked = sorted(choices, key=lambda choice: -choice.merit)
+    return next((choice for choice in ranked if choice.add()), None)
+
+
+def _add_block(fit: LeastSquares, block: Floats, searched: int) -> bool:
+    directions = fit.directions(block)
+    if not len(directions) or excess(fit.robust_gain(directions), len(directions), searched) <= 0:
+        return False
+    fit.add(directions)
+    return True
+
+
+def _add_factor(fit: LeastSquares, codes: Codes) -> bool:
+    fit.add_factor(codes)
+    return True
 
 
 def _significant_blocks(
-    fit: LeastSquares, targets: int, most: int, proposals: Iterable[Proposal]
+    fit: LeastSquares, targets: int, most: int, proposals: Iterable[Proposal], share: float = 1
 ) -> Iterator[_Choice]:
-    """Each proposal's blocks, until a larger one is no better. A quarter of the rows stay free."""
+    """Each proposal's blocks, until a larger one is no better. A quarter of the rows stay free.
+
+    They are judged as if by a `share` of the rows.
+    """
     room = min(most - fit.terms, fit.freedom - fit.rows // 4 - 2)
     for blocks, searched, columns, patience in proposals:
         previous = -math.inf
         for tried, block in enumerate(blocks, 1):
-            if len(block) > room + fit.terms or len(directions := fit.directions(block)) > room:
+            if len(block) > room + fit.terms:
                 break
-            if not len(directions):
+            gain, added = fit.gain(block)
+            if not added:
                 continue
-            gain, robust_gain = fit.gain(directions)
-            merit = gain - 2 * len(directions) - 2 * math.log(searched)
-            if merit < previous:
+            gain = added + share * (gain - added)
+            merit = gain - 2 * added - 2 * math.log(searched)
+            if added > room or merit < previous:
                 break
-            if excess(robust_gain, len(directions), searched * targets) > 0:
+            if excess(gain, added, searched * targets) > 0:
                 previous = merit
-                yield _Choice(merit, partial(fit.add, directions), columns)
+                yield _Choice(merit, partial(_add_block, fit, block, searched * targets), columns)
             elif tried >= patience:
                 break
 
@@ -164,4 +181,4 @@ def _significant_factors(
     for codes in factors:
         classes, gain = int(codes.max()) + 1, fit.factor_gain(codes)
         if classes <= room and excess(gain, classes - 1, len(factors) * targets) > 0:
-            yield _Choice(gain - 2 * classes, partial(fit.add_factor, codes), None)
+            yield _Choice(gain - 2 * classes, partial(_add_factor, fit, codes), None)

@@ -6,10 +6,11 @@ to be missing. So where a straight line is enough, no curve is ever computed.
 
 import math
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ..._inputs import Variable, categorical_of, joint_codes, normal_scores, numeric_of, varying
@@ -23,6 +24,8 @@ _REACH = 3.2
 _MOST_KNOTS = 256
 _MOST_SURFACE_COLUMNS = 5
 _MOST_PAIRED_COLUMNS = 128
+#: A ridge's own terms take up an error of this angle in its direction.
+_CONVERGED = 0.02
 
 
 class Proposal(NamedTuple):
@@ -32,6 +35,11 @@ class Proposal(NamedTuple):
     searched: int = 1  # among how many it was the best
     columns: tuple[int, ...] = ()  # those in which it is not linear
     patience: int = 3  # how many blocks are worth trying, if none is significant
+
+
+class _Ridge(NamedTuple):
+    target: int
+    direction: Floats
 
 
 class Terms:
@@ -119,7 +127,8 @@ class Terms:
         if self._is_promising(chi_squares.max(), 1, searched * len(noise)):
             for both in (self.raw[pair, :], factors[(i, j), :]):
                 yield Proposal([np.vstack([both, both[0] * both[1]])], searched, pair)
-            yield Proposal(self._surfaces(pair), searched, pair)
+            if pair[0] != pair[1]:  # in one column, a spline does as well
+                yield Proposal(self._surfaces(pair), searched, pair)
         total = np.triu(chi_squares[:, :width, :width]).sum(axis=(1, 2)).max()
         pairs = width * (width + 1) // 2
         if self._is_promising(total, pairs, len(noise)):
@@ -135,12 +144,13 @@ class Terms:
         # The principal Hessian direction (Li 1992) shows a curve that has no slope.
         curvatures, axes = np.linalg.eigh([(self.scores * row) @ self.scores.T for row in noise])
         target, axis = divmod(int(abs(curvatures).argmax()), width)
-        yield Proposal(self._ridges(fit, target, axes[target, :, axis]), width, (), 2)
+        starts = [_Ridge(target, axes[target, :, axis])]
         if len(fitted):
             chi_squares, _ = _binned(self._bins_of(fitted) * 8 // self._finest, noise, 8)
             target = int(chi_squares[-1].diagonal().argmax())
             slopes = np.linalg.lstsq(self.raw @ self.raw.T, self.raw @ fitted[target], 1e-9)[0]
-            yield Proposal(self._ridges(fit, target, slopes), width, (), 2)
+            starts.append(_Ridge(target, slopes))
+        yield Proposal(self._ridges(fit, starts), width, (), 2)
 
     def surfaces(self, noise: Floats, curved: Iterable[int]) -> Iterator[Proposal]:
         """A surface in all columns, if they are few, and in those that have needed curves."""
@@ -196,35 +206,52 @@ class Terms:
         points = np.arcsinh((points - middle) / np.where(high > low, high - low, 1))
         squares = np.square(points).sum(axis=0)
         gaps = squares.copy()
+        # A row of `left` times a column of `right` is a squared distance.
+        ones = np.ones(self.rows)
+        left, right = np.vstack([-2 * points, ones, squares]).T, np.vstack([points, squares, ones])
         centres: list[int] = []
         for count in (16, 32, 64, 128, 256):
             while len(centres) < count:  # each as far as can be from those before
                 centres.append(row := int(gaps.argmax()))
-                np.minimum(gaps, np.square(points - points[:, row, None]).sum(axis=0), out=gaps)
-            distances = squares - 2 * points[:, centres].T @ points + squares[centres, None]
-            yield np.sqrt(distances + 4 * gaps.max() + 1e-6)
+                np.minimum(gaps, left[row] @ right, out=gaps)
+            block = left[centres] @ right
+            block += 4 * gaps.max() + 1e-6
+            yield np.sqrt(block, out=block)
 
-    def _ridges(self, fit: LeastSquares, target: int, direction: Floats) -> Iterator[Floats]:
+    def _ridges(self, fit: LeastSquares, starts: list[_Ridge]) -> Iterator[Floats]:
+        """Finer and finer splines, along the direction that does best with the coarsest."""
+        coarse = [self._pursued(fit, start, 6, 4) for start in starts]
+        terms, ridge = max(coarse, key=lambda each: fit.gain(each[0])[0])
+        yield terms
+        for intervals, steps in ((12, 2), (24, 2), (48, 1)):
+            terms, ridge = self._pursued(fit, ridge, intervals, steps)
+            yield terms
+
+    def _pursued(
+        self, fit: LeastSquares, start: _Ridge, intervals: int, steps: int
+    ) -> tuple[Floats, _Ridge]:
         """Projection pursuit: a spline along a direction, which Gauss-Newton steps improve.
 
         The terms of the next step come with it, and take up what error is left in the direction.
         """
-        for intervals, steps in ((6, 4), (12, 2), (24, 2), (48, 1)):
-            for _ in range(steps):
-                index = np.einsum("i,ij->j", direction, self.raw)
-                spline = _spline(index, intervals)
-                curve = np.einsum("i,ij->j", fit.coefficients(spline, target), spline)
-                grid = np.unique(_knots(index, 4 * intervals))
-                order = index.argsort()
-                if len(grid) < 3:
-                    return
-                slope = np.gradient(np.interp(grid, index[order], curve[order]), grid)
-                terms = np.vstack([spline, np.interp(index, grid, slope) * self.raw])
-                step = fit.coefficients(terms, target)[len(spline) :]
-                step -= direction * (step @ direction) / (direction @ direction)
-                stride = float(np.linalg.norm(step) / np.linalg.norm(direction))
-                direction = direction + step / max(1, 2 * stride)
-            yield terms
+        target, direction = start
+        for _ in range(steps):
+            index = direction @ self.raw
+            terms = spline = _spline(index, intervals)
+            grid = np.unique(_knots(index, 4 * intervals))
+            if len(grid) < 3:
+                break
+            order, curve = index.argsort(), fit.coefficients(spline, target) @ spline
+            slope = np.gradient(np.interp(grid, index[order], curve[order]), grid)
+            curve[order] = np.interp(index[order], grid, slope)
+            terms = np.vstack([spline, curve * self.raw])
+            step = fit.coefficients(terms, target)[len(spline) :]
+            step -= direction * (step @ direction) / (direction @ direction)
+            stride = float(np.linalg.norm(step) / np.linalg.norm(direction))
+            direction = direction + step / max(1, 2 * stride)
+            if stride < _CONVERGED:
+                break
+        return terms, _Ridge(target, direction)
 
 
 def unit_variance(rows: Floats) -> Floats:
@@ -263,9 +290,13 @@ def _binned(bins: NDArray[np.intp], noise: Floats, finest: int) -> tuple[Floats,
 
 def _knots(values: Floats, intervals: int) -> Floats:
     """Quantiles that are evenly spaced in normal scores, so that the tails get their share."""
+    return np.sort(values)[np.rint(_shares(intervals) * (len(values) - 1)).astype(np.intp)]
+
+
+@cache
+def _shares(intervals: int) -> Floats:
     scores = np.linspace(-_REACH, _REACH, intervals + 1)[1:-1]
-    shares = np.array([0, *(math.erfc(-score / math.sqrt(2)) / 2 for score in scores), 1])
-    return np.sort(values)[np.rint(shares * (len(values) - 1)).astype(np.intp)]
+    return np.array([0, *(math.erfc(-score / math.sqrt(2)) / 2 for score in scores), 1])
 
 
 def _splines(values: Floats, most: int) -> Iterator[Floats]:
@@ -280,7 +311,8 @@ def _spline(values: Floats, intervals: int) -> Floats:
         return np.ones((1, len(values)))
     knots = np.concatenate([inner[:1].repeat(3), inner, inner[-1:].repeat(3)])
     first = np.minimum(np.searchsorted(inner, values, "right") - 1, len(inner) - 2)
-    offsets = knots[first + np.arange(1, 7)[:, None]] - values  # three on either side
+    offsets = sliding_window_view(knots[1:], 6).T.take(first, axis=1)  # three on either side
+    offsets -= values
     active = np.ones((1, len(values)))
     for degree in (1, 2, 3):
         below, above = offsets[3 - degree : 3], offsets[3 : 3 + degree]
@@ -289,7 +321,9 @@ def _spline(values: Floats, intervals: int) -> Floats:
         active[:-1] = above * shares
         active[1:] -= below * shares
     basis = np.zeros((len(inner) + 2, len(values)))
-    basis[first + np.arange(4)[:, None], np.arange(len(values))] = active
+    places = first * len(values) + np.arange(len(values))
+    for shift, row in enumerate(active):
+        basis[shift:].reshape(-1)[places] = row
     return basis
 
 
