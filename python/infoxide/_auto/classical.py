@@ -14,6 +14,8 @@ from .._inputs import Column, Kind, Options, Variable, joint_codes, singleton_sh
 
 #: With fewer rows than this, no correction for chance is possible.
 TINY = 20
+#: In three columns, KSG's bias is small up to this many nats, and on long data further.
+MODERATE = 0.7
 
 
 def strong_from(rows: int) -> float:
@@ -23,6 +25,18 @@ def strong_from(rows: int) -> float:
 
 def is_strong(nats: float, rows: int) -> bool:
     return nats >= strong_from(rows)
+
+
+def neighbors_suffice(problem: Dependence, near: Estimate) -> bool:
+    """For up to three columns: whether KSG's `near` is in range, or nothing could do better."""
+    if problem.width == 2:
+        (x,), (y,) = problem.variables
+        is_diagonal = x is y  # of a matrix
+        if is_diagonal or x.is_categorical or y.is_categorical:
+            return True
+        return not is_strong(near.value, problem.rows)
+    # The bias grows about as (exp(2 I) / rows)^(2/3).
+    return near.value < max(math.log(problem.rows / 700) / 2, MODERATE)
 
 
 def by_counts(problem: Dependence, options: Options) -> tuple[Estimate | None, bool]:

@@ -13,6 +13,7 @@ from .._estimators.problems import Divergence, Entropy
 from .._inputs import Options, Variable, categorical_of, singleton_share
 from .classical import at_other_orders
 from .conditional import ByParts, conditional_dependence, goes_by_classes
+from .decorrelated import or_decorrelated
 from .divergence import default_divergence, default_jensen_shannon
 from .entropy import default_entropy
 from .limits import clip_matrix, upper_limit
@@ -52,13 +53,19 @@ class Auto(Method):
         """`near` is the estimate by nearest neighbours, if a batch has made it already."""
         if options.alpha != 1:
             found = at_other_orders(problem, options)
-        elif problem.given:
-            found = conditional_dependence(problem, options)
         else:
-            found = unconditional_dependence(problem, options, knn=self.knn, near=near)
+            found = self._by_rule(problem, options, near)
+            found = or_decorrelated(found, problem, options, self._by_rule)
         if not self.clips:
             return found
         return within_limits(replace(found, limits=(0.0, upper_limit(problem, options))))
+
+    def _by_rule(
+        self, problem: Dependence, options: Options, near: Estimate | None = None
+    ) -> Estimate:
+        if problem.given:
+            return conditional_dependence(problem, options)
+        return unconditional_dependence(problem, options, knn=self.knn, near=near)
 
     def dependences(self, problems: Sequence[Dependence], options: Options) -> list[Estimate]:
         """The same rule for each, with the searches for neighbours made together."""

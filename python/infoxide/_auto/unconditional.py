@@ -42,12 +42,10 @@ from .._estimators.residual import regressions
 from .._estimators.subset import screened
 from .._inputs import Options, has_classes, numeric_of
 from .._utils.blas import one_blas_thread
-from .classical import as_codes, by_counts, is_strong, strong_from
+from .classical import MODERATE, as_codes, by_counts, is_strong, neighbors_suffice, strong_from
 from .limits import upper_limit
 from .selection import beats
 
-#: In three columns, nearest neighbours are unbiased up to this many nats.
-_MODERATE = 0.7
 #: Nearest neighbours compete while rows^2 * columns is below this, or in up to five columns.
 _MOST_DISTANCES = 5e8
 #: From this many features on one side, kernel CCA competes.
@@ -85,7 +83,7 @@ def unconditional_dependence(
         near = near or knn.best_dependence(problem, options)
         if problem.width == 2 and (coded := as_codes(problem, near, options)):
             return coded
-        if _is_settled(problem, near):
+        if neighbors_suffice(problem, near):
             return _with_kind(near, problem)
     found = _by_models(problem, replace(options, pointwise=True), effort, counted)
     if near and near.saturated and _have_one_order(problem):  # the true value may be infinite
@@ -116,16 +114,6 @@ def _with_kind(near: Estimate, problem: Dependence) -> Estimate:
     classes = max(column.classes if column.is_categorical else 0 for column in problem.columns())
     bias = 2 * problem.width * max(math.exp(near.value), classes / 2) / problem.rows
     return replace(near, kind="lower bound") if 2 * bias > near.stderr else near
-
-
-def _is_settled(problem: Dependence, near: Estimate) -> bool:
-    """Whether nearest neighbours are within their range, or nothing else could do better."""
-    if problem.width == 3:
-        return near.value < _MODERATE
-    (x,), (y,) = problem.variables
-    if not is_strong(near.value, problem.rows) or x.is_categorical or y.is_categorical:
-        return True
-    return x is y  # on the diagonal of a matrix
 
 
 def _have_one_order(problem: Dependence) -> bool:
@@ -182,7 +170,7 @@ class _Selection:
             yield self._near
         yield from self._on_few_columns(trains=not is_whole)
         # Several columns on both sides take a regression each, which pays only near saturation.
-        least = _MODERATE if min(map(len, views.variables)) == 1 else strong_from(views.rows)
+        least = MODERATE if min(map(len, views.variables)) == 1 else strong_from(views.rows)
         if self.best.value > least and regressions(views):
             with suppress(EstimationError):
                 yield replace(Residual().score(views), method=Residual())

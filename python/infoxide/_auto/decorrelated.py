@@ -1,0 +1,90 @@
+"""Dependence on the small difference between close columns, such as two days' prices.
+
+Ranks and nearest neighbours cannot see across so thin a band. Replacing a column by what the
+others leave of it widens the band, and loses no information.
+"""
+
+import math
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from .._estimators import KNN, Dependence, Detrended, Estimate, EstimationError, Method
+from .._estimators.common.diagnostics import is_smooth
+from .._estimators.common.moments import products, standardized
+from .._estimators.common.ordering import in_order
+from .._estimators.common.redundancy import ROUND_OFF
+from .._inputs import Column, Kind, Options, Variable
+
+#: KSG blurs a residual with less than this share of its column's variance.
+_THIN_FOR_NEIGHBORS = 0.36
+#: Ranks blur one with less than this share, over the rows.
+_THIN_FOR_RANKS = 5
+#: With more columns, or fewer rows for each, the residuals would be little but noise.
+_MOST_COLUMNS, _ROWS_PER_COLUMN = 32, 10
+
+
+@dataclass(frozen=True)
+class Decorrelated(Method):
+    """Another method's estimate, with residuals in place of the columns that others nearly fix."""
+
+    method: Method
+    share: float  # of a column's variance, below which its residual replaces it
+
+    name: ClassVar[str] = "decorrelated"
+    structured_quantities: ClassVar[frozenset[str]] = Method.quantities
+
+    def encodings(self, problem: Dependence) -> list[Dependence]:
+        return [problem]
+
+    def dependence(self, problem: Dependence, options: Options) -> Estimate:
+        found = self.method.best_dependence(_widened(problem, self.share), options)
+        return replace(found, method=self)
+
+
+def or_decorrelated(
+    found: Estimate,
+    problem: Dependence,
+    options: Options,
+    rule: Callable[[Dependence, Options], Estimate],
+) -> Estimate:
+    """`found`, unless the rule finds clearly more once close columns are decorrelated."""
+    width = problem.width - len(problem.given)
+    if width == len(problem.variables) or found.saturated:
+        return found
+    method = found.method.method if isinstance(found.method, Detrended) else found.method
+    by_neighbors = width == 3 and isinstance(method, KNN)
+    share = _THIN_FOR_NEIGHBORS if by_neighbors else _THIN_FOR_RANKS / problem.rows
+    if (widened := _widened(problem, share)).variables != problem.variables:
+        with suppress(EstimationError):
+            rival = rule(widened, options)
+            noise = 1 / math.sqrt(problem.structure.effective_rows(problem.rows))
+            if rival.value > found.value + 1.5 * noise:
+                return replace(rival, method=Decorrelated(rival.method, share))
+    return found
+
+
+def _widened(problem: Dependence, share: float) -> Dependence:
+    return replace(problem, variables=tuple(_residuals(each, share) for each in problem.variables))
+
+
+def _residuals(variable: Variable, share: float) -> Variable:
+    """Each column as it is, or its residual from those before it if that is so small."""
+    if not 1 < len(variable) <= min(_MOST_COLUMNS, len(variable[0]) / _ROWS_PER_COLUMN):
+        return variable
+    if len(smooth := tuple(filter(is_smooth, variable))) < 2:
+        return variable
+    if np.linalg.eigvalsh(products(standardized(smooth)[0]))[0] > share:
+        return variable
+    [smooth] = in_order([smooth])
+    rows = standardized(smooth)[0]
+    gram, replaced = products(rows), {}
+    for at, column in enumerate(smooth[1:], 1):
+        slopes = np.linalg.lstsq(gram[:at, :at], gram[at, :at], rcond=None)[0]
+        residual = rows[at] - np.einsum("i,ij->j", slopes, rows[:at])
+        if ROUND_OFF**2 < residual @ residual < share:
+            replaced[column] = Column(column.name, residual, Kind.CONTINUOUS)
+    return tuple(replaced.get(column, column) for column in variable)
