@@ -98,7 +98,7 @@ CALLS = {
 def seconds(call, arguments):
     """The CPU time of the better of two calls, or NaN if the data are refused."""
     times = []
-    while len(times) < 2 and sum(times) < 0.3:
+    while len(times) < 2 and sum(times) < 1:
         start = time.process_time()
         try:
             call(*arguments)
