@@ -346,3 +346,13 @@ def test_a_far_cluster_is_worth_only_its_label():
 def test_traits_of_a_subject_share_nothing_given_the_subject():
     subject = np.random.default_rng(0).integers(60, size=900)
     assert ix.mutual_info(X[subject, 0], Y[subject, 0], given=ix.labels(subject)) == 0
+
+
+def test_a_joint_effect_of_four_columns_stops_no_search_early():
+    random = np.random.default_rng(0)
+    ratings = random.integers(5, size=(1_500, 7))
+    ratings[:, 4] = ratings[:, [0, 1, 5]].sum(axis=1) % 5
+    assert ix.mutual_info(ratings[:, :4], ratings[:, 4:]) == pytest.approx(np.log(5), abs=0.1)
+    phases = random.random((1_500, 5))
+    phases[:, 3] = (phases[:, [0, 1, 4]].sum(axis=1) + 0.3 * phases[:, 3]) % 1
+    assert ix.mutual_info(phases[:, :3], phases[:, 3:]) == pytest.approx(-np.log(0.3), abs=0.3)

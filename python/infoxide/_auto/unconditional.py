@@ -51,6 +51,8 @@ _MOST_DISTANCES = 5e8
 #: From this many features on one side, kernel CCA competes.
 _WIDE = 16
 _MOST_SCREENED = 48
+#: In up to this many columns, neighbours check a model on a sample of long data too.
+_FEW_COLUMNS = 10
 #: With fewer rows, the tests of a model could miss much that is wrong with it.
 _TESTED_ROWS = 200
 #: With fewer rows, for each parameter or in all, neighbours may find more than a tied fit.
@@ -120,6 +122,15 @@ def _have_one_order(problem: Dependence) -> bool:
     return len({column.ranks.fingerprint for column in problem.columns()}) == 1
 
 
+def _by_neighbors(problem: Dependence, options: Options) -> Estimate | None:
+    """As a lower bound, where it is cheap."""
+    if problem.width > 5 and problem.rows**2 * problem.width > _MOST_DISTANCES:
+        return None
+    # Among many classes with some mislabelled rows, more neighbours overestimate.
+    knn = KNN(k=1) if any(all(map(has_classes, v)) for v in problem.variables) else _KNN
+    return replace(knn.best_dependence(problem, options), kind="lower bound")
+
+
 class _Selection:
     def __init__(self, views: Views, effort: float, first: Estimate | None) -> None:
         self.views, self.effort = views, effort
@@ -186,12 +197,7 @@ class _Selection:
 
     @cached_property
     def _near(self) -> Estimate | None:
-        problem = self.problem
-        if problem.width > 5 and problem.rows**2 * problem.width > _MOST_DISTANCES:
-            return None
-        # Among many classes with some mislabelled rows, more neighbours overestimate.
-        knn = KNN(k=1) if any(all(map(has_classes, v)) for v in problem.variables) else _KNN
-        return replace(knn.best_dependence(problem, self.options), kind="lower bound")
+        return _by_neighbors(self.problem, self.options)
 
     @cached_property
     def _critic(self) -> CriticFit:
@@ -226,19 +232,27 @@ class _Selection:
     def _others_find_more(self, found: Estimate, columns: int) -> bool:
         """Where the quick tests lack power, neighbours and a short training have the last word."""
         views = self.views
-        near = self._near if views.rows < _POWERFUL_ROWS else None
-        if near and beats(
-            near,
-            found if found.value > 0 else views.nothing_found(),
-            views.structure,
-            margin=_REFUTES,
-        ):
+        if self._neighbors_refute(found if found.value > 0 else views.nothing_found()):
             return True
         if not self.effort or views.rows >= rows_for_power(columns):
             return False
         rows, pointwise = views.folds[0].held_out[:TRIAL_ROWS], found.pointwise
         known = 0.0 if pointwise is None else views.structure.take(rows).mean(pointwise[rows])
         return self._critic.first_score() > max(known, 0) + 0.5 / math.sqrt(len(rows))
+
+    def _neighbors_refute(self, found: Estimate) -> bool:
+        """In a few columns they also see joint effects that no test looks for, such as parity."""
+        problem = self.problem
+        if problem.rows < _POWERFUL_ROWS:
+            return bool(self._near and beats(self._near, found, problem.structure, margin=_REFUTES))
+        if problem.width > _FEW_COLUMNS or found.pointwise is None:
+            return False
+        rows = self.options.generator("refuting").permutation(problem.rows)[:_POWERFUL_ROWS]
+        if not (part := problem.take(rows)) or not (near := _by_neighbors(part, self.options)):
+            return False
+        pointwise = found.pointwise[rows]
+        found = replace(found, value=part.structure.mean(pointwise), pointwise=pointwise)
+        return beats(near, found, part.structure, margin=_REFUTES)
 
     def _normal_fits(self, strongest: float) -> Iterator[Estimate]:
         """The Gaussian formula cannot overestimate if one of the variables is normal.
