@@ -356,3 +356,8 @@ def test_a_joint_effect_of_four_columns_stops_no_search_early():
     phases = random.random((1_500, 5))
     phases[:, 3] = (phases[:, [0, 1, 4]].sum(axis=1) + 0.3 * phases[:, 3]) % 1
     assert ix.mutual_info(phases[:, :3], phases[:, 3:]) == pytest.approx(-np.log(0.3), abs=0.3)
+
+
+def test_a_sample_of_one_group_refuses_nothing():
+    x, y = np.random.default_rng(0).normal(size=(2, 50_000, 2))
+    assert ix.mutual_info(x, y, groups=np.maximum(np.arange(50_000), 49_990)) < 0.02

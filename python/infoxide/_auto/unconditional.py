@@ -248,7 +248,10 @@ class _Selection:
         if problem.width > _FEW_COLUMNS or found.pointwise is None:
             return False
         rows = self.options.generator("refuting").permutation(problem.rows)[:_POWERFUL_ROWS]
-        if not (part := problem.take(rows)) or not (near := _by_neighbors(part, self.options)):
+        part, near = problem.take(rows), None
+        with suppress(EstimationError):  # the sample may hold only one group
+            near = part and _by_neighbors(part, self.options)
+        if not (part and near):
             return False
         pointwise = found.pointwise[rows]
         found = replace(found, value=part.structure.mean(pointwise), pointwise=pointwise)
