@@ -52,3 +52,25 @@ def test_long_data_in_three_columns_need_no_training(monkeypatch):
     found = ix.estimate(ix.mutual_info, np.c_[a, b], np.tanh(a + b + c / 2))
     assert isinstance(found.method, ix.KNN)
     assert found.value == pytest.approx(np.log(3), abs=0.04)
+
+
+@pytest.mark.parametrize("effect", [z, z**2])
+@pytest.mark.parametrize("step", [1e-6, 0.01])
+def test_a_small_difference_is_conditioned_on(effect, step):
+    x, y, given = effect + change / 3, effect + noise / 3, np.c_[level, level + step * z]
+    assert ix.mutual_info(x, y, given=given) < 0.06
+    assert ix.mutual_info(x > 0.5, y > 0.5, given=given) < 0.06
+    assert ix.independence_test(x, y, given=given).pvalue > 0.01
+
+
+def test_a_drift_between_close_columns_is_memory():
+    sensors = np.c_[level, level + change.cumsum() / 1000]
+    assert max(ix.mutual_info(sensors, y.cumsum()) for y in (noise, other, z)) < 0.1
+
+
+@pytest.mark.parametrize("typo", [4, -999, 1e20])
+def test_a_few_typos_hide_no_small_difference(typo):
+    x = np.c_[level, level + change / 100]
+    x[[5, 300], [0, 1]] = typo
+    assert ix.mutual_info(x, Y) == pytest.approx(TRUTH, abs=0.1)
+    assert ix.mutual_info(change + noise / 2, change + other / 2, given=x) < 0.06

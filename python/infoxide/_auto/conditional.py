@@ -66,7 +66,7 @@ def conditional_dependence(problem: Dependence, options: Options) -> Estimate:
     options, residuals = replace(options, pointwise=True), detrend(problem, options)
     found = _estimate(residuals, "summary", options)
     # The form of the dependence may change with z in ways that the summary does not show.
-    if residuals.summary != problem.given and _can_keep_all(problem):
+    if residuals.summary != residuals.original.given and _can_keep_all(residuals.original):
         with suppress(EstimationError):
             rival = _estimate(residuals, "all", options)
             found = rival if beats(rival, found, problem.structure) else found

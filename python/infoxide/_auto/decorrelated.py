@@ -10,21 +10,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-import numpy as np
-
 from .._estimators import KNN, Dependence, Detrended, Estimate, EstimationError, Method
-from .._estimators.common.diagnostics import is_smooth
-from .._estimators.common.moments import products, standardized
-from .._estimators.common.ordering import in_order
-from .._estimators.common.redundancy import ROUND_OFF
-from .._inputs import Column, Kind, Options, Variable
+from .._estimators.common.close_columns import small_residuals
+from .._inputs import Options, Variable
 
 #: KSG blurs a residual with less than this share of its column's variance.
 _THIN_FOR_NEIGHBORS = 0.36
 #: Ranks blur one with less than this share, over the rows.
 _THIN_FOR_RANKS = 5
-#: With more columns, or fewer rows for each, the residuals would be little but noise.
-_MOST_COLUMNS, _ROWS_PER_COLUMN = 32, 10
 
 
 @dataclass(frozen=True)
@@ -72,19 +65,5 @@ def _widened(problem: Dependence, share: float) -> Dependence:
 
 
 def _residuals(variable: Variable, share: float) -> Variable:
-    """Each column as it is, or its residual from those before it if that is so small."""
-    if not 1 < len(variable) <= min(_MOST_COLUMNS, len(variable[0]) / _ROWS_PER_COLUMN):
-        return variable
-    if len(smooth := tuple(filter(is_smooth, variable))) < 2:
-        return variable
-    if np.linalg.eigvalsh(products(standardized(smooth)[0]))[0] > share:
-        return variable
-    [smooth] = in_order([smooth])
-    rows = standardized(smooth)[0]
-    gram, replaced = products(rows), {}
-    for at, column in enumerate(smooth[1:], 1):
-        slopes = np.linalg.lstsq(gram[:at, :at], gram[at, :at], rcond=None)[0]
-        residual = rows[at] - np.einsum("i,ij->j", slopes, rows[:at])
-        if ROUND_OFF**2 < residual @ residual < share:
-            replaced[column] = Column(column.name, residual, Kind.CONTINUOUS)
+    replaced = small_residuals(variable, share)
     return tuple(replaced.get(column, column) for column in variable)

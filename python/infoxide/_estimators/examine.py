@@ -35,6 +35,7 @@ from .._inputs import (
     varying,
 )
 from .base import Method
+from .common.close_columns import with_residuals
 from .common.copies import COPIES_REMEDY, has_copies, has_copies_alone, merged_integer_warnings
 from .common.originals import distinct_rows
 from .estimate import Estimate, credited
@@ -50,6 +51,8 @@ _WIDEST_WINDOW = 1 / 25
 _MANY_TRIALS = 5
 #: In nats: an estimate that does no harm if it is spurious.
 _HARMLESS = 0.1
+#: A column may hide the memory of this share of its variance, such as a drift from another column.
+_HIDDEN = 0.1
 _SUBSAMPLES, _FEWEST_THINNED = 8, 100
 
 
@@ -189,7 +192,8 @@ def _subjects(problem: Dependence | Entropy | Divergence) -> NDArray[np.uint32] 
 def _memory(problem: Dependence | Entropy | Divergence) -> Memory:
     in_trials = problem.structure.groups is not None
     if isinstance(problem, Dependence):
-        return shared_memory(problem.variables, problem.given, in_trials=in_trials)
+        variables = [with_residuals(each, _HIDDEN) for each in problem.variables]
+        return shared_memory(variables, problem.given, in_trials=in_trials)
     if isinstance(problem, Entropy):
         return Memory(memory_of(problem.x, problem.given, in_trials=in_trials).window)
     if not has_order(problem.pooled):

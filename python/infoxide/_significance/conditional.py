@@ -29,6 +29,8 @@ def without_trends(encodings: list[Dependence], shift: bool, options: Options) -
     if is_exact or not given:
         return encodings
     found = [detrend(problem, options, for_test=True) for problem in encodings]
+    given = found[0].original.given
+    numeric = numeric_of(given)
     # Among the neighbours in a slow series, the fit's errors show more in place than shifted.
     most = 0 if shift and _is_continuous(encodings[0]) else _FEW_GIVEN
     if len(numeric) > most or not is_stratified:

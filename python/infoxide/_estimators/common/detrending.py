@@ -27,6 +27,7 @@ from ..._inputs import (
 )
 from ..estimate import Estimate
 from ..problems import Dependence
+from .close_columns import with_residuals
 from .dequantize import dequantized
 from .diagnostics import is_smooth
 from .encoding import class_features
@@ -49,6 +50,8 @@ _TRIAL_ROWS, _TRIAL_TERMS = 700, (70, 20)
 _EVIDENCE = 4000
 #: The same for a mean, times the root of the rows, so that its errors still shrink as they grow.
 _MEAN_EVIDENCE = 100
+#: The screens may miss an effect of a residual with less than this share of its column's variance.
+_THIN = 0.01
 _OUTLIER = 8  # standard deviations
 _MOST_PRODUCTS, _MOST_NOISE_TERMS = 6, 70
 
@@ -57,7 +60,7 @@ _MOST_PRODUCTS, _MOST_NOISE_TERMS = 6, 70
 class Residuals:
     """A problem's variables, with each continuous column replaced by its residual."""
 
-    original: Dependence
+    original: Dependence  # also given the differences of close conditioning variables
     variables: tuple[Variable, ...]  # without the columns that z determines
     #: The fitted values that the variables still follow, one in each array row.
     followed: Floats
@@ -94,6 +97,7 @@ def detrend(problem: Dependence, options: Options, *, for_test: bool = False) ->
     Categorical columns, counts and point masses keep their values, which a subtraction would smear.
     A test notices far weaker dependence than an estimate shows, so for one every slope is fitted.
     """
+    problem = replace(problem, given=with_residuals(problem.given, _THIN))
     ordered, [given] = in_order(problem.variables), in_order([problem.given])
     # A monotone function of z adds nothing to z.
     variables = [tuple(c for c in each if not is_monotone_in(c, given)) for each in ordered]
