@@ -24,12 +24,12 @@ def without_trends(encodings: list[Dependence], shift: bool, options: Options) -
     There are none if the conditioning variables determine x or y.
     """
     given = encodings[0].given
-    numeric, is_stratified = numeric_of(given), has_strata(given)
-    is_exact = is_stratified and not (numeric or shift)  # permutations within the classes
+    is_stratified = has_strata(given)
+    is_exact = is_stratified and not (numeric_of(given) or shift)  # permutations within the classes
     if is_exact or not given:
         return encodings
     found = [detrend(problem, options, for_test=True) for problem in encodings]
-    given = found[0].original.given
+    given = found[0].original.given  # now with the differences of close columns
     numeric = numeric_of(given)
     # Among the neighbours in a slow series, the fit's errors show more in place than shifted.
     most = 0 if shift and _is_continuous(encodings[0]) else _FEW_GIVEN

@@ -13,7 +13,7 @@ from .redundancy import ROUND_OFF
 _MOST_COLUMNS, _ROWS_PER_COLUMN = 32, 10
 #: Rows with this multiple of the mean leverage are not fitted, or one typo would hide a relation.
 _STRAY = 8
-#: Values are kept this many central ranges away. A fill value of 1e20 would round the rest off.
+#: Values are clipped at this many central ranges, or a fill value of 1e20 would round off the rest.
 _FARTHEST = 1000
 _SCREENED_ROWS = 2000
 
