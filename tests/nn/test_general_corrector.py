@@ -16,7 +16,7 @@ from infoxide.nn.corrector import gaussian_family
 from infoxide.nn.corrector.__main__ import main
 from infoxide.nn.corrector._families import spacing_entropy
 from infoxide.nn.corrector._terms import corpus as corpus_module
-from infoxide.nn.corrector._terms import families
+from infoxide.nn.corrector._terms import critics, families
 from infoxide.nn.corrector._terms.critics import _Regression, term_traces
 
 HERE = Path(__file__).parent
@@ -36,6 +36,17 @@ def test_the_critics_give_the_traces_that_the_shipped_weights_were_trained_on():
     again = TermCorpus.generate(len(stored))
     np.testing.assert_allclose(again.tc, stored.tc, atol=1e-6)
     np.testing.assert_allclose(again.traces, stored.traces, atol=5e-3)
+
+
+@pytest.mark.parametrize(("n", "noise"), [(500, 1), (801, 0.05), (2000, 0.3)])
+def test_the_traces_do_not_depend_on_a_processors_round_off(n, noise, rng, monkeypatch):
+    sample = rng.normal(size=(n, 1)) + noise * rng.normal(size=(n, 4))
+    expected = [*term_traces(sample, np.random.default_rng(0))]
+    basis = critics._rank_basis(n)
+    perturbed = basis * rng.normal(1, 1e-15, basis.shape)
+    monkeypatch.setattr(critics, "_rank_basis", lambda _: perturbed)
+    found = [*term_traces(sample, np.random.default_rng(0))]
+    np.testing.assert_allclose(found, expected, atol=1e-6)
 
 
 def test_held_out_errors_are_those_of_a_fit_without_the_row(rng):

@@ -188,6 +188,8 @@ def _term(
     best = max(fits, key=_bound)
     residual = _expand(best.residual)[:_LOW]
     radius = np.square(orthonormal).sum(0)  # Mahalanobis's, on which a common scale acts
+    # Opposite ranks have equal radii. The first column orders them, or round-off would.
+    radius = np.lexsort([x[0, 0], radius.astype(np.float32)]).argsort()
     regression.add(np.vstack([_expand(best.prediction)[:_LOW], _expand(radius)[:_LOW]]))
     regression.aim_at(residual)
     shapes, shape_error = regression.canonical()
